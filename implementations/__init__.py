@@ -1,0 +1,47 @@
+"""The built-in plugins, registered as an outsider's would be."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from harness import Implementation, hookimpl
+from implementations.simulations import cupy_simulation, numba_cuda_simulation
+
+# Logistic regression is a network with no hidden layer, so one module serves both.
+MODULES = {"mlp": "network", "logistic": "network", "vector": "vector"}
+
+
+def _extra(name: str, requires: str) -> dict[str, Any]:
+    return {"requires": (requires,), "install": f'pip install ".[{name}]" in the harness checkout'}
+
+
+@hookimpl
+def harness_implementations() -> Iterator[Implementation]:
+    for workload, module in MODULES.items():
+        backends: list[tuple[str, str, str, dict[str, Any]]] = [
+            ("python", "python", "plain loops over lists", {}),
+            ("numpy", "numpy", "whole-array NumPy, the baseline", {}),
+            ("numba-jit", "numba_jit", "fused SIMD kernels on threads", {"requires": ("numba",)}),
+            (
+                "numba-cuda",
+                "numba_cuda",
+                "hand-written GPU kernels",
+                _extra("numba-cuda", "numba_cuda")
+                | {"gpu": True, "simulation": numba_cuda_simulation(module)},
+            ),
+            (
+                "cupy",
+                "cupy",
+                "cuBLAS and fused GPU kernels",
+                _extra("cupy", "cupy") | {"gpu": True, "simulation": cupy_simulation(module)},
+            ),
+            ("jax", "peers.jax", "peer: JAX", _extra("jax", "jax")),
+            ("torch", "peers.torch", "peer: PyTorch", _extra("torch", "torch")),
+            ("pytensor", "peers.pytensor", "peer: PyTensor", _extra("pytensor", "pytensor")),
+        ]
+        if module == "network":
+            backends.append(
+                ("sklearn", "peers.sklearn", "peer: scikit-learn", {"requires": ("sklearn",)})
+            )
+        for name, package, summary, details in backends:
+            path = f"implementations.{package}.{module}"
+            yield Implementation(name, workload, path, summary, **details)
