@@ -1,0 +1,1 @@
+"""Plain loops: every multiplication is one trip through the interpreter."""
