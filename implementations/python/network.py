@@ -23,7 +23,7 @@ def to_device(values: NDArray[Any]) -> Any:
     return [to_device(row) for row in values]
 
 
-def to_host(values: Vector | Matrix) -> NDArray[Any]:
+def to_host(values: Sequence[Any]) -> NDArray[Any]:
     return np.array(values)
 
 
