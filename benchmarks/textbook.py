@@ -20,6 +20,9 @@ def forward(params: Params, X: Array) -> list[Array]:
         activations.append(np.tanh(activations[-1] @ W + b))
     W, b = params[-1]
     logits = activations[-1] @ W + b
+    if len(b) == 1:
+        with np.errstate(over="ignore"):
+            return [*activations, 1 / (1 + np.exp(-logits))]
     powers = np.exp(logits - logits.max(axis=1, keepdims=True))
     return [*activations, powers / powers.sum(axis=1, keepdims=True)]
 
