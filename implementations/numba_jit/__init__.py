@@ -1,0 +1,1 @@
+"""Fused SIMD kernels on threads. Start at `network.py` or `vector.py`."""

@@ -1,0 +1,45 @@
+"""How the kernels are compiled: for which registers, and into which disk cache."""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.registry import cpu_target
+
+_TARGET = str(cpu_target.target_context.codegen().magic_tuple())
+VECTOR_BYTES = 64 if "+avx512f" in _TARGET else 32 if "+avx" in _TARGET else 16
+REGISTERS = 32 if "+avx512f" in _TARGET or "+neon" in _TARGET else 16
+CACHE_LINE = 64
+
+# Kernels allocate nothing, so they need no reference counts.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+jit = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+"""Decorates a function that only compiled code calls."""
+
+inline = numba.njit(inline="always", **_OPTIONS)
+"""The same, pasted into its caller: Numba would otherwise optimise it once more at each level."""
+
+
+@functools.cache
+def compiled(function: Callable[..., Any], dtype: np.dtype[Any]) -> Callable[..., Any]:
+    """`function` for arrays of `dtype`, callable from Python, without the GIL, cached on disk."""
+    # Numba notices an edit to the function's own file only, and names the cache file after the
+    # function. So the name covers every source here. With the dtype and the CPU in it too, each
+    # file has one entry, and processes that compile at the same time cannot mix theirs up.
+    digest = hashlib.sha256(_TARGET.encode() + _SOURCES).hexdigest()[:16]
+    renamed = FunctionType(function.__code__, function.__globals__)
+    renamed.__qualname__ = f"{function.__name__}_{dtype}_{digest}"
+    dispatcher: Any = numba.njit(renamed, nogil=True, **_OPTIONS)
+    with contextlib.suppress(RuntimeError):  # Nowhere to write: compile in every process.
+        dispatcher.enable_caching()
+    return dispatcher  # type: ignore[no-any-return]
+
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))

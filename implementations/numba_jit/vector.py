@@ -1,0 +1,115 @@
+"""The `vector` workload: one SIMD loop for each function, in chunks on the pool's threads."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from implementations.numba_jit import elementary, threads
+from implementations.numba_jit.compiling import compiled, jit
+from implementations.numba_jit.native import bind
+from implementations.numba_jit.products import sum_each
+from implementations.numba_jit.simd import Matrix, Value, Variable
+from implementations.numba_jit.tracing import blocks, traced, view, when
+
+Array = NDArray[Any]
+
+_MIN_CHUNK_BYTES = 64 << 10
+_FORMULAS: tuple[Callable[[Value, Value], Value], ...] = (
+    lambda v, c: elementary.exp(v),
+    lambda v, c: elementary.log(v),
+    lambda v, c: elementary.absolute(v),
+    lambda v, c: v.where(v.equals(v), c).where(v > c, v),  # A NaN on either side wins.
+    lambda v, c: v * v,
+    lambda v, c: v.like(1) / v,
+)
+_EXP, _LOG, _ABS, _MAXIMUM, _SQUARE, _RECIPROCAL = range(len(_FORMULAS))
+
+
+@traced
+def _evaluate(v: Matrix, formula: Value, c: Value, result: Matrix) -> None:
+    for index, function in enumerate(_FORMULAS):
+        with when(formula.equals(index)):
+            for start, lanes in blocks(v.columns, (2 * v.lanes, 1)):
+                result.store(0, start, function(v.load(0, start, lanes), c))
+
+
+@traced
+def _sum_of_products(a: Matrix, b: Matrix) -> Value:
+    # Several registers of sums, so that no addition waits for the one before it.
+    sums = {lanes: Variable(a.zeros(lanes)) for lanes in (8 * a.lanes, a.lanes, 1)}
+    for start, lanes in blocks(a.columns, list(sums)):
+        sums[lanes].value += a.load(0, start, lanes) * b.load(0, start, lanes)
+    long, short, single = (sum_each([total.value]).lane(0) for total in sums.values())
+    return long + short + single
+
+
+@jit
+def _elementwise_chunk(
+    chunk: int, thread: int, chunks: int, formula: int, v: Array, c: float, result: Array
+) -> None:
+    start, stop = threads.share(len(v), 128, chunks, chunk)
+    size = stop - start
+    _evaluate(view(v, start, 1, size, 0), formula, c, view(result, start, 1, size, 0))
+
+
+def _elementwise(
+    board: Array, chunks: int, formula: int, v: Array, c: float, result: Array
+) -> None:
+    task = bind(_elementwise_chunk, (chunks, formula, v, v.dtype.type(c), result))
+    threads.run(board, task, chunks)
+
+
+@jit
+def _dot_chunk(chunk: int, thread: int, a: Array, b: Array, sums: Array) -> None:
+    start, stop = threads.share(len(a), 128, len(sums), chunk)
+    size = stop - start
+    sums[chunk] = _sum_of_products(view(a, start, 1, size, 0), view(b, start, 1, size, 0))
+
+
+def _dot(board: Array, a: Array, b: Array, sums: Array) -> float:
+    threads.run(board, bind(_dot_chunk, (a, b, sums)), len(sums))
+    total = 0.0
+    for chunk in range(len(sums)):
+        total += sums[chunk]
+    return total
+
+
+def _chunks(v: Array) -> int:
+    return min(v.nbytes // _MIN_CHUNK_BYTES, threads.MAX_CHUNKS) or 1
+
+
+def _apply(formula: int, v: Array, c: float = 0.0) -> Array:
+    chunks, result = _chunks(v), np.empty(len(v), v.dtype)
+    compiled(_elementwise, v.dtype)(threads.pool(chunks > 1), chunks, formula, v, c, result)
+    return result
+
+
+def dot(a: Array, b: Array) -> Any:
+    chunks = _chunks(a)
+    return a.dtype.type(compiled(_dot, a.dtype)(threads.pool(chunks > 1), a, b, np.empty(chunks)))
+
+
+def exp(v: Array) -> Array:
+    return _apply(_EXP, v)
+
+
+def log(v: Array) -> Array:
+    return _apply(_LOG, v)
+
+
+def abs(v: Array) -> Array:
+    return _apply(_ABS, v)
+
+
+def maximum(v: Array, c: float) -> Array:
+    return _apply(_MAXIMUM, v, float(c))
+
+
+def square(v: Array) -> Array:
+    return _apply(_SQUARE, v)
+
+
+def reciprocal(v: Array) -> Array:
+    return _apply(_RECIPROCAL, v)
