@@ -1,0 +1,1 @@
+"""PyTensor, the successor of Theano: a symbolic graph, rewritten and then compiled."""

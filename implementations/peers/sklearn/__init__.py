@@ -1,0 +1,1 @@
+"""scikit-learn: the training code inside `MLPClassifier`."""
