@@ -6,7 +6,7 @@ from harness import Simulation
 def numba_cuda_simulation(module: str) -> Simulation:
     return Simulation(
         f"implementations.numba_cuda.{module}",
-        unchecked="compilation, the GPU's own rounding, races between blocks, and large cases",
+        unchecked="compilation, full-size blocks, the GPU's own rounding, races, and large cases",
         requires=("numba",),
         environment={"NUMBA_ENABLE_CUDASIM": "1"},
     )
@@ -15,5 +15,8 @@ def numba_cuda_simulation(module: str) -> Simulation:
 def cupy_simulation(module: str) -> Simulation:
     return Simulation(
         f"implementations.cupy.simulated_{module}",
-        unchecked="the CUDA kernels, cuBLAS, transfers, and large cases",
+        unchecked="the CUDA kernels (which train every small network), cuBLAS, transfers, "
+        "and large cases"
+        if module == "network"
+        else "the CUDA kernel, dot (which is cuBLAS), transfers, and large cases",
     )

@@ -1,0 +1,19 @@
+"""The `vector` workload in CuPy. Its own ufuncs flush float32 subnormals to zero; these do not."""
+
+import cupy
+from cupy import cublas
+
+from harness.contract import Array
+from implementations.cupy import arrays, device
+
+probe, synchronize = device.probe, device.synchronize
+to_device, to_host = device.to_device, device.to_host
+device_info, peak_device_memory = device.device_info, device.peak_device_memory
+
+_vector = arrays.Vector(cupy, device.apply)
+exp, log, abs, maximum = _vector.exp, _vector.log, _vector.abs, _vector.maximum
+square, reciprocal = _vector.square, _vector.reciprocal
+
+
+def dot(a: Array, b: Array) -> float:
+    return float(cublas.dot(a, b)) if a.size else 0.0

@@ -1,0 +1,1 @@
+"""What the two GPU plugins share. Nothing here imports a GPU library."""

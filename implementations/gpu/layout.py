@@ -1,0 +1,58 @@
+"""How a network lies in device memory.
+
+Samples run along the last axis, so that neighbouring threads read neighbouring addresses. A
+layer's input ends in a row of ones, and its `b` follows its `W` in one flat vector, `theta`. So a
+layer is one matrix of `inputs + 1` rows, and biases need no code of their own.
+"""
+
+from itertools import accumulate, pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from harness.contract import Array, Params
+
+Layers: TypeAlias = tuple[int, ...]
+DType: TypeAlias = np.dtype[Any]
+
+
+def layers_of(params: Params) -> Layers:
+    return (params[0][0].shape[0], *(W.shape[1] for W, _ in params))
+
+
+def offsets(layers: Layers) -> list[int]:
+    """Where each layer starts in `theta`, then where the last one ends."""
+    return [0, *accumulate((inputs + 1) * outputs for inputs, outputs in pairwise(layers))]
+
+
+def parameters(layers: Layers) -> int:
+    return offsets(layers)[-1]
+
+
+def pieces(theta: Array, layers: Layers) -> list[Array]:
+    """A flat view of each layer."""
+    return [theta[start:stop] for start, stop in pairwise(offsets(layers))]
+
+
+def matrices(theta: Array, layers: Layers) -> list[Array]:
+    """A view of each layer as `W` above `b`."""
+    return [
+        piece.reshape(inputs + 1, outputs)
+        for piece, (inputs, outputs) in zip(pieces(theta, layers), pairwise(layers), strict=True)
+    ]
+
+
+def unpack(theta: Array, layers: Layers) -> Params:
+    """A view of each `W` and `b`."""
+    return [
+        (piece[: inputs * outputs].reshape(inputs, outputs), piece[inputs * outputs :])
+        for piece, (inputs, outputs) in zip(pieces(theta, layers), pairwise(layers), strict=True)
+    ]
+
+
+def decays(layers: Layers, dtype: DType, decay: float) -> Array:
+    """On the host, the share of itself that each parameter loses in a step: none for a bias."""
+    shares = np.zeros(parameters(layers), dtype)
+    for W, _ in unpack(shares, layers):
+        W[:] = decay
+    return shares

@@ -1,0 +1,1 @@
+"""Hand-written GPU kernels in Numba. Start at `network.py`."""

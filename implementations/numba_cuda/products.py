@@ -1,0 +1,176 @@
+"""The matrix products of a wide layer, as one kernel with the activation fused in.
+
+A block computes a tile of `C[i, j] = sum over k of A[k, i] * B[k, j]`. It stages a thin slab of
+each operand in shared memory, and fetches the next while it multiplies this one. Each thread keeps
+up to 8 x 8 sums in registers, so that 16 values from shared memory feed 64 multiply-adds.
+"""
+
+from functools import cache
+
+import numpy as np
+from numba import cuda
+
+from harness.contract import Array
+from implementations.gpu.geometry import cover
+from implementations.gpu.layout import DType
+from implementations.numba_cuda import device
+from implementations.numba_cuda.common import THREADS, thread_index
+from implementations.numba_cuda.device import GEOMETRY, Kernel, inline, kernel, maths
+
+SIDE = GEOMETRY.side
+DEPTH = 8  # Of a slab, along k.
+BLOCKS_PER_PROCESSOR = 2
+HIDDEN, LOGITS, BACKWARD, GRADIENT = range(4)
+
+
+def forward(matrix: Array, inputs: Array, outputs: Array, hidden: bool) -> None:
+    """`outputs = matrix.T @ inputs`, through tanh in a hidden layer."""
+    _multiply(HIDDEN if hidden else LOGITS, matrix, inputs, outputs, matrix.shape[0])
+
+
+def backward(matrix: Array, delta: Array, values: Array) -> None:
+    """`values = (W @ delta) * (1 - values**2)`, where `matrix` starts with `W`."""
+    _multiply(BACKWARD, matrix, delta, values, matrix.shape[1])
+
+
+def gradient(inputs: Array, delta: Array, partials: Array) -> None:
+    """`partials.sum(axis=0) = inputs @ delta.T`, each part from its own range of rows."""
+    parts = partials.shape[0]
+    chunk = cover(inputs.shape[1], parts * DEPTH) * DEPTH
+    _multiply(GRADIENT, inputs, delta, partials, chunk)
+
+
+def gradient_parts(height: int, width: int, rows: int, dtype: DType) -> int:
+    """A gradient has too few tiles to fill the GPU: how many ways to split its long sum."""
+    tiles = _tiles(height, dtype) * _tiles(width, dtype)
+    return max(1, min(BLOCKS_PER_PROCESSOR * GEOMETRY.processors // tiles, rows // (4 * DEPTH)))
+
+
+def _span(size: int, dtype: DType) -> int:
+    """How many sums a thread keeps along an axis of this size."""
+    return 1 if size <= 2 * SIDE else 32 // dtype.itemsize
+
+
+def _tiles(size: int, dtype: DType) -> int:
+    return cover(size, SIDE * _span(size, dtype))
+
+
+def _multiply(kind: int, A: Array, B: Array, C: Array, chunk: int) -> None:
+    parts, height, width = C.shape
+    product = _kernel(kind, _span(height, C.dtype), _span(width, C.dtype), C.dtype)
+    blocks = (_tiles(width, C.dtype), _tiles(height, C.dtype), parts)
+    device.launch(product, blocks, THREADS, A, B, C, chunk)
+
+
+def _operand(span: int, transposed: bool, dtype: DType) -> tuple[Kernel, Kernel, Kernel, int]:
+    """Device functions that move one operand, and how many of its values a thread carries."""
+    real = dtype.type
+    extent = SIDE * span
+    carried = cover(extent * DEPTH, THREADS)
+    whole = extent * DEPTH % THREADS == 0
+    run = min(span, 16 // dtype.itemsize)
+
+    @inline
+    def place(n: int) -> tuple[int, int]:
+        # Neighbouring threads take neighbouring addresses, whichever way the operand lies.
+        thread = thread_index()
+        if transposed:
+            return thread % DEPTH, thread // DEPTH + n * (THREADS // DEPTH)
+        return thread // extent + n * THREADS // extent, thread % extent + n * THREADS % extent
+
+    @inline
+    def fetch(values: Array, M: Array, first: int, size: int, start: int, stop: int) -> None:
+        for n in range(carried):
+            k, i = place(n)
+            # Past the edge, any value will do: those sums are never stored.
+            across, along = np.uint32(min(first + i, size - 1)), np.uint32(start + k)
+            values[n] = real(0)
+            if along < np.uint32(stop):
+                values[n] = M[across, along] if transposed else M[along, across]
+
+    @inline
+    def stage(values: Array, slabs: Array, turn: int, offset: int) -> None:
+        for n in range(carried):
+            k, i = place(n)
+            if whole or (k < DEPTH and i < extent):
+                slabs[turn, k, offset + i] = values[n]
+
+    @inline
+    def own(thread: int, n: int) -> int:
+        # A thread's values come in runs of 16 bytes, each one load from shared memory.
+        return n // run * SIDE * run + thread * run + n % run
+
+    return fetch, stage, own, carried
+
+
+@inline
+def _nothing(sums: Array, slabs: Array, turn: int, y: int, x: int) -> None:
+    pass
+
+
+@cache
+def _kernel(kind: int, down: int, across: int, dtype: DType) -> Kernel:
+    real = dtype.type
+    a_transposed = kind in (BACKWARD, GRADIENT)
+    fetch_a, stage_a, own_row, carried_a = _operand(down, a_transposed, dtype)
+    fetch_b, stage_b, own_column, carried_b = _operand(across, kind == GRADIENT, dtype)
+    beside = SIDE * down  # B's slab lies to the right of A's.
+    # The 4 is against bank conflicts.
+    allocate_slabs = device.aligned_shared((2, DEPTH, beside + SIDE * across + 4), dtype)
+
+    def from_depth(k: int) -> Kernel:
+        # The loop over k, unrolled by recursion: the compiler finds it too long to unroll.
+        rest = from_depth(k + 1) if k + 1 < DEPTH else _nothing
+
+        @inline
+        def multiply(sums: Array, slabs: Array, turn: int, y: int, x: int) -> None:
+            for i in range(down):
+                a = slabs[turn, k, own_row(y, i)]
+                for j in range(across):
+                    sums[i, j] += a * slabs[turn, k, beside + own_column(x, j)]
+            rest(sums, slabs, turn, y, x)
+
+        return multiply
+
+    multiply_slabs = from_depth(0)
+
+    @kernel(THREADS, BLOCKS_PER_PROCESSOR)
+    def product(A: Array, B: Array, C: Array, chunk: int) -> None:
+        slabs = allocate_slabs()
+        next_a = cuda.local.array(carried_a, real)
+        next_b = cuda.local.array(carried_b, real)
+        sums = cuda.local.array((down, across), real)
+        x, y = thread_index() % SIDE, thread_index() // SIDE
+        top, left = cuda.blockIdx.y * SIDE * down, cuda.blockIdx.x * SIDE * across
+        part = cuda.blockIdx.z
+        _, height, width = C.shape
+        first = part * chunk
+        stop = min(first + chunk, A.shape[1] if a_transposed else A.shape[0])
+
+        for i in range(down):
+            for j in range(across):
+                sums[i, j] = real(0)
+        fetch_a(next_a, A, top, height, first, stop)
+        fetch_b(next_b, B, left, width, first, stop)
+        turn = 0
+        for start in range(first, stop, DEPTH):
+            stage_a(next_a, slabs, turn, 0)
+            stage_b(next_b, slabs, turn, beside)
+            cuda.syncthreads()  # One is enough: the next slab goes into the other buffer.
+            fetch_a(next_a, A, top, height, start + DEPTH, stop)
+            fetch_b(next_b, B, left, width, start + DEPTH, stop)
+            multiply_slabs(sums, slabs, turn, y, x)
+            turn ^= 1
+
+        for i in range(down):
+            for j in range(across):
+                row, column = top + own_row(y, i), left + own_column(x, j)
+                if row < height and column < width:
+                    value = sums[i, j]
+                    if kind == HIDDEN:
+                        value = maths.tanh(value)
+                    elif kind == BACKWARD:
+                        value *= real(1) - C[part, row, column] * C[part, row, column]
+                    C[part, row, column] = value
+
+    return product

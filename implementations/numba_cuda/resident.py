@@ -1,0 +1,130 @@
+"""A small network: every step in one launch of one block.
+
+A launch costs more than a whole step of a small network, so the steps loop inside the kernel. One
+block needs no barrier but `syncthreads`. Each thread takes whole rows forward and back, and the
+widths are compile-time constants, so its loops unroll and its arrays become registers.
+"""
+
+from functools import cache
+
+import numpy as np
+from numba import cuda
+
+from harness.contract import Array
+from implementations.gpu.layout import DType, Layers, parameters
+from implementations.numba_cuda import device
+from implementations.numba_cuda.common import thread_index, to_probabilities
+from implementations.numba_cuda.device import GEOMETRY, Kernel, inline, kernel, maths
+
+GROUPS = GEOMETRY.side
+
+
+def train(
+    theta: Array, layers: Layers, X: Array, Y: Array, rate: float, decays: Array, steps: int
+) -> None:
+    threads = GEOMETRY.resident_threads(layers, X.dtype)
+    device.launch(_kernel(layers, X.dtype, threads), 1, threads, theta, X, Y, decays, rate, steps)
+
+
+def _through(layers: Layers, start: int, dtype: DType) -> Kernel:
+    """A device function that takes one row through `layers`, and back.
+
+    It adds the row's share to `gradient`, and replaces `a`, the input of the first of these layers,
+    by the derivative of the loss with respect to it, before its activation.
+    """
+    real = dtype.type
+    if len(layers) == 1:
+        convert = to_probabilities(dtype)
+
+        @inline
+        def output(a: Array, y: Array, weights: Array, gradient: Array) -> None:
+            convert(a)
+            for k in range(len(a)):
+                a[k] -= y[k]
+
+        return output
+
+    inputs, outputs = layers[:2]
+    biases = start + inputs * outputs
+    hidden, first = len(layers) > 2, start == 0
+    rest = _through(layers[1:], biases + outputs, dtype)
+
+    @inline
+    def layer(a: Array, y: Array, weights: Array, gradient: Array) -> None:
+        z = cuda.local.array(outputs, real)
+        for o in range(outputs):
+            total = weights[biases + o]
+            for i in range(inputs):
+                total += weights[start + i * outputs + o] * a[i]
+            z[o] = maths.tanh(total) if hidden else total
+        rest(z, y, weights, gradient)
+        for o in range(outputs):
+            gradient[biases + o] += z[o]
+        for i in range(inputs):
+            back = real(0)
+            for o in range(outputs):
+                gradient[start + i * outputs + o] += a[i] * z[o]
+                back += weights[start + i * outputs + o] * z[o]
+            if not first:
+                a[i] = back * (real(1) - a[i] * a[i])
+
+    return layer
+
+
+@cache
+def _kernel(layers: Layers, dtype: DType, threads: int) -> Kernel:
+    real = dtype.type
+    size, features, classes = parameters(layers), layers[0], layers[-1]
+    padded_threads, padded_groups = threads + GROUPS, GROUPS + 1  # Against bank conflicts.
+    backpropagate = _through(layers, 0, dtype)
+
+    @kernel(threads)
+    def resident(theta: Array, X: Array, Y: Array, decays: Array, rate: float, steps: int) -> None:
+        current = cuda.shared.array(size, real)
+        gradients = cuda.shared.array((size, padded_threads), real)
+        subtotals = cuda.shared.array((size, padded_groups), real)
+        weights = cuda.local.array(size, real)
+        gradient = cuda.local.array(size, real)
+        x = cuda.local.array(features, real)
+        y = cuda.local.array(classes, real)
+        thread = thread_index()
+
+        owner = thread < size  # Of one parameter.
+        decay = decays[thread] if owner else real(0)
+        if owner:
+            current[thread] = theta[thread]
+        for _ in range(steps):
+            cuda.syncthreads()
+            for p in range(size):
+                weights[p] = current[p]
+                gradient[p] = real(0)
+            row = np.uint32(thread)  # `range` would spend a tenth of the loop on 64-bit integers.
+            while row < np.uint32(X.shape[1]):
+                for i in range(features):
+                    x[i] = X[i, row]
+                for k in range(classes):
+                    y[k] = Y[k, row]
+                backpropagate(x, y, weights, gradient)
+                row = np.uint32(row + threads)
+            for p in range(size):
+                gradients[p, thread] = gradient[p]
+            cuda.syncthreads()
+
+            # Sum over the threads in two rounds, always in the same order.
+            p, group = thread // GROUPS, thread % GROUPS
+            while p < size:
+                total = real(0)
+                for n in range(threads // GROUPS):
+                    total += gradients[p, n * GROUPS + group]
+                subtotals[p, group] = total
+                p += threads // GROUPS
+            cuda.syncthreads()
+            if owner:
+                total = real(0)
+                for n in range(GROUPS):
+                    total += subtotals[thread, n]
+                current[thread] -= rate * total + decay * current[thread]
+        if owner:
+            theta[thread] = current[thread]
+
+    return resident
