@@ -99,7 +99,6 @@ def prepare(X: Tensor, Y: Tensor) -> tuple[Tensor, Tensor]:
     return X.T.contiguous(), Y.T.contiguous()
 
 
-@torch.no_grad()
 def train(params: Params, X: Tensor, Y: Tensor, lr: float, reg: float, steps: int) -> Params:
     if ON_GPU:
         return replay(params, X, Y, lr, reg, steps)
