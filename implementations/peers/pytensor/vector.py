@@ -27,8 +27,13 @@ def run(operation: Callable[..., Any], *arrays: Vector) -> Vector:
         return np.asarray(compiled(operation, arrays[0].dtype, *(a.ndim for a in arrays))(*arrays))
 
 
+def sum_of_products(a: Any, b: Any) -> Any:
+    # One fused loop. `pt.dot` becomes a product of two matrices, which is several times slower.
+    return (a * b).sum()
+
+
 def dot(a: Vector, b: Vector) -> float:
-    return float(run(pt.dot, a, b))
+    return float(run(sum_of_products, a, b))
 
 
 def exp(v: Vector) -> Vector:
