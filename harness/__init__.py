@@ -1,6 +1,35 @@
 """Cross-check and time implementations of small models."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from harness.contract import Implementation, Simulation, Workload
+from harness.errors import PluginError, UnavailableError, UsageError
 from harness.hookspecs import hookimpl
 
-__all__ = ["Implementation", "Simulation", "Workload", "hookimpl"]
+if TYPE_CHECKING:
+    from harness.api import check, compare, sweep
+    from harness.plugins.loading import load
+
+__all__ = [
+    "Implementation",
+    "PluginError",
+    "Simulation",
+    "UnavailableError",
+    "UsageError",
+    "Workload",
+    "check",
+    "compare",
+    "hookimpl",
+    "load",
+    "sweep",
+]
+
+# Imported on first use, so that registering a plugin does not cost an import of NumPy.
+_MODULES = {"check": "api", "compare": "api", "sweep": "api", "load": "plugins.loading"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'harness' has no attribute {name!r}")
+    return getattr(import_module(f"harness.{_MODULES[name]}"), name)

@@ -40,7 +40,7 @@ def harness_implementations() -> Iterator[Implementation]:
         ]
         if module == "network":
             backends.append(
-                ("sklearn", "peers.sklearn", "peer: scikit-learn", {"requires": ("sklearn",)})
+                ("sklearn", "peers.sklearn", "peer: scikit-learn", _extra("sklearn", "sklearn"))
             )
         for name, package, summary, details in backends:
             path = f"implementations.{package}.{module}"

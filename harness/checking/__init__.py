@@ -1,0 +1,1 @@
+"""Judging a plugin: its outputs against the reference, and what went wrong."""

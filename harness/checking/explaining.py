@@ -1,0 +1,75 @@
+"""After a failure: the first step that diverges, and the likely cause."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harness.checking.trial import Trial
+from harness.checking.verdict import judge
+from harness.results.records import Row
+from harness.spec import Case, Expected, Observation
+from harness.trees import arrays
+
+
+def explain(trial: Trial, row: Row, seen: Sequence[Observation]) -> None:
+    """Fill in `row.failure`. `seen` holds the plugin's answers in the order that it gave them."""
+    first = next((observation for observation in seen if not observation.right), None)
+    if first is None or row.failure is None:
+        return
+    earlier = [o for o in seen[: seen.index(first)] if o.case.function == first.case.function]
+    state = _stale_data(trial, first, seen) or _unsteadiness(trial, first, earlier)
+    same_function = [o for o in seen if o.case.function == first.case.function]
+    row.failure.cause = state or trial.exam.spec.diagnose(same_function)
+    if not state and first.output is not None and "steps" in first.case.arguments:
+        row.failure.step = _first_wrong_step(trial, first.case)
+
+
+def _first_wrong_step(trial: Trial, case: Case) -> int:
+    def wrong_after(steps: int) -> bool:
+        return not trial.observe(case.with_steps(steps)).right
+
+    return bisect_left(range(case.steps), True, lo=min(1, case.steps), key=wrong_after)
+
+
+def _stale_data(trial: Trial, wrong: Observation, seen: Sequence[Observation]) -> str | None:
+    """Whether the output is the right answer for some arguments of an earlier call."""
+    case = wrong.case
+    if wrong.output is None:
+        return None
+    names = [name for name, value in case.arguments.items() if arrays(value)]
+    prepared = list(trial.exam.spec.functions[case.function].prepared)
+    for other in seen[: seen.index(wrong)]:
+        alike = [name for name in names if _form(other.case, name) == _form(case, name)]
+        groups = [[name] for name in alike] + [prepared, names] * (alike == names)
+        if alike == names and other.case.function == case.function:
+            groups.append(list(case.arguments))
+        for group in filter(None, groups):
+            stale = {name: other.case.arguments[name] for name in group}
+            mixed = replace(case, arguments=case.arguments | stale, memo={})
+            if _agrees(trial, wrong, trial.exam.expected(mixed)):
+                kept = " and ".join(name for name in group if name in names)
+                return f"it reuses {kept} from an earlier call of the same shape"
+    return None
+
+
+def _unsteadiness(trial: Trial, wrong: Observation, earlier: list[Observation]) -> str | None:
+    if earlier and not trial.observe(earlier[0].case).right:
+        return "a case that it got right at first is now wrong: it keeps state between calls"
+    for _ in range(3 if wrong.output is not None else 0):
+        again = trial.observe(wrong.case)
+        if not _agrees(trial, again, replace(wrong.expected, value=wrong.output)):
+            return (
+                "the same arguments give different results: a race, uninitialised memory, "
+                "randomness, or state kept between calls"
+            )
+    return None
+
+
+def _agrees(trial: Trial, observation: Observation, expected: Expected) -> bool:
+    case = observation.case
+    function = trial.exam.spec.functions[case.function]
+    return not judge(function, case.dtype, expected, observation.output).mismatch
+
+
+def _form(case: Case, name: str) -> list[object]:
+    return [(array.shape, array.dtype) for array in arrays(case.arguments.get(name))]

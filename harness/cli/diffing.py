@@ -1,0 +1,39 @@
+"""`harness diff`: the gate for saved results."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from harness.cli.console import output
+from harness.cli.options import percentage
+
+
+def diff(
+    old: Annotated[Path, Argument(metavar="OLD.json", help="Results from before the change.")],
+    new: Annotated[Path, Argument(metavar="NEW.json", help="Results from after it.")],
+    threshold: Annotated[
+        str, Option(metavar="PERCENT", help="The slowdown that is tolerated.")
+    ] = "10%",
+    markdown: Annotated[
+        bool, Option("--markdown", help="Print Markdown, for a pull request.")
+    ] = False,
+) -> int:
+    """Exit 1 if a plugin got clearly slower, turned wrong or went missing.
+
+    Both files come from the same command with --json, on the same hardware.
+    """
+    from harness.report.tables import changes_table
+    from harness.report.terminal import show_table
+    from harness.results import gate, storage
+
+    share = percentage(threshold, "--threshold")
+    changes = gate.between_runs(storage.read(old), storage.read(new), share)
+    table = changes_table(changes, share)
+    if markdown:
+        from harness.report.markdown import render_table
+
+        print(render_table(table))
+    else:
+        show_table(table, output())
+    return int(any(change.regressed for change in changes))

@@ -1,0 +1,61 @@
+"""The `harness` command. Each subcommand imports what it needs, so that `list` starts at once."""
+
+import io
+import signal
+import sys
+
+import typer
+
+from harness.cli import diffing, listing, measuring, scaffolding
+from harness.errors import PluginError, UnavailableError, UsageError
+
+app = typer.Typer(
+    help="Cross-check and time implementations of small models: "
+    "is it right, is it faster, and from what size on?",
+    epilog="Exit status: 0 all is well; 1 a plugin or a gate failed; 2 bad usage or input; "
+    "3 a plugin that you named cannot run here.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("list")(listing.list_plugins)
+app.command()(measuring.check)
+app.command()(measuring.compare)
+app.command()(measuring.sweep)
+app.command()(diffing.diff)
+app.command()(scaffolding.new)
+
+# Typer exports the parser's other errors under no name that all its versions share.
+_ParserError: type[Exception] = typer.BadParameter.__mro__[1]
+
+_INTERRUPTED = 128 + signal.SIGINT
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        return int(app(arguments or ["--help"], prog_name="harness", standalone_mode=False) or 0)
+    except _ParserError as error:
+        return _fail(error.format_message(), 2)  # type: ignore[attr-defined]
+    except UsageError as error:
+        return _fail(error, 2)
+    except MemoryError:
+        return _fail("This machine ran out of memory; use fewer rows or narrower layers.", 2)
+    except PluginError as error:
+        return _fail(error, 1)
+    except UnavailableError as error:
+        return _fail(error, 3)
+    except (KeyboardInterrupt, typer.Abort):
+        return _INTERRUPTED
+
+
+def _fail(message: object, status: int) -> int:
+    print(f"harness: {message}", file=sys.stderr)
+    return status

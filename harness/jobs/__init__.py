@@ -1,0 +1,1 @@
+"""Whole jobs: checking, comparing and sweeping, here or on a cluster."""

@@ -1,0 +1,1 @@
+"""Finding plugins, and calling them in this process."""

@@ -1,0 +1,1 @@
+"""Views of results. They import nothing else of the harness."""

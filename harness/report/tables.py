@@ -1,0 +1,206 @@
+"""Results as tables of plain text, for any view to lay out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from statistics import median
+from typing import TypeVar
+
+from harness.report import findings, units
+from harness.results.gate import Change
+from harness.results.records import Comparison, Results, Row, Status
+from harness.results.statistics import Summary, summarise
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    value: float | None = None
+    """The number behind the text, in seconds, bytes or as a ratio: for sorting and for CSV."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+    notes: list[str] = field(default_factory=list)
+    text_columns: int = 1
+    """How many of the leading columns are words; the rest are figures."""
+
+
+def tables(results: Results) -> list[Table]:
+    found = [_verdicts(results)]
+    if len(results.comparisons) == 1 and not results.varied:
+        found += [_speeds(results), _set_up(results), _resources(results)]
+    else:
+        found.append(_speeds_by_problem(results))
+    return [_without_empty_columns(table) for table in found if table.rows]
+
+
+def changes_table(changes: Sequence[Change], threshold: float) -> Table:
+    def change_in_time(change: Change) -> list[Cell]:
+        if not (ratio := change.slowdown):
+            return [Cell(""), Cell("")]
+        interval = f"{ratio.low - 1:+.1%} to {ratio.high - 1:+.1%}"
+        return [Cell(f"{ratio.value - 1:+.1%}", ratio.value), Cell(interval, ratio.low)]
+
+    regressed = findings.listed(dict.fromkeys(c.name for c in changes if c.regressed))
+    return Table(
+        f"Did it get slower, by more than {threshold * 100:g}%?",
+        ["implementation", "problem", "verdict", "time", "95% interval"],
+        [[Cell(c.name), Cell(c.problem), Cell(c.verdict), *change_in_time(c)] for c in changes],
+        [f"The gate fails on {regressed}." if regressed else "The gate passes."],
+        text_columns=3,
+    )
+
+
+def _cell(value: T | None, show: Callable[[T], str]) -> Cell:
+    if value is None:
+        return Cell("")
+    return Cell(show(value), value if isinstance(value, int | float) else None)
+
+
+def _verdicts(results: Results) -> Table:
+    rows = []
+    for row in findings.deciding_rows(results):
+        own = [other for other in results.rows if other.name == row.name]
+        errors = [other.error for other in own if other.error is not None]
+        # A failure without a finite error, such as a NaN, leaves only the passing cases' figure.
+        error = max(errors) if errors and (row.status.agrees or max(errors) > 1) else None
+        gaps = [r.difference for r in own if r.difference is not None and row.status.agrees]
+        labels = sum(r.labels or 0 for r in own if row.status.agrees)
+        same = sum(r.identical_labels or 0 for r in own)
+        rows.append(
+            [
+                Cell(row.name),
+                Cell(findings.verdict(row)),
+                _cell(row.cases if row.status.agrees else None, str),
+                _cell(error, lambda share: f"{share:.2f}" if share < 100 else f"{share:.0e}"),
+                _cell(max(gaps, default=None), units.difference),
+                Cell(f"{same:,}/{labels:,}", same / labels) if labels else Cell(""),
+            ]
+        )
+    header = ["implementation", "verdict", "cases", "error / allowed", "diff from baseline"]
+    return Table("Is it right?", [*header, "identical labels"], rows, text_columns=2)
+
+
+def _speed_cells(results: Results, name: str, summary: Summary) -> list[Cell]:
+    ratio = summary.speedup
+    against = Cell("baseline", 1.0) if name == results.baseline else Cell("")
+    return [
+        Cell(findings.time(summary.step), summary.step.value),
+        Cell(findings.speedup(ratio), ratio.value) if ratio else against,
+    ]
+
+
+def _per(comparison: Comparison) -> str:
+    return "per step" if comparison.problem.steps else "per call"
+
+
+def _speeds(results: Results) -> Table:
+    (comparison,) = results.comparisons
+    summaries, steps = summarise(results, comparison), comparison.problem.steps
+    rows = [
+        [
+            Cell(name),
+            _cell(summary.first_call, units.duration),
+            *_speed_cells(results, name, summary),
+            Cell("~" * summary.extrapolated + units.duration(summary.total), summary.total)
+            if steps
+            else Cell(""),
+        ]
+        for name, summary in summaries.items()
+    ]
+    notes = ["± is the 95% interval."]
+    if any(summary.extrapolated for summary in summaries.values()):
+        notes[0] += f" ~ is extrapolated to {steps:,} steps, with set-up."
+    notes += [
+        f"{name} had to compile: its first call took {units.duration(cold)} with a cold cache."
+        for name, summary in summaries.items()
+        if (cold := summary.cold_first_call)
+    ]
+    header = ["implementation", "first call", _per(comparison), "speed-up", "whole run"]
+    return Table("Is it faster?", header, rows, notes)
+
+
+def _set_up(results: Results) -> Table:
+    (comparison,) = results.comparisons
+
+    def phase(row: Row, name: str) -> Cell:
+        return _cell(
+            median(getattr(p, name) for p in row.phases) if row.phases else None, units.duration
+        )
+
+    def break_even(summary: Summary) -> Cell:
+        unit = "step" if comparison.problem.steps else "call"
+        return _cell(summary.break_even, lambda count: f"{count:,} {unit}{'s' * (count != 1)}")
+
+    names = ["startup", "upload", "prepare", "download"]
+    rows = [
+        [Cell(name), *(phase(row, part) for part in names), break_even(summary)]
+        for name, summary in summarise(results, comparison).items()
+        if (row := comparison.row(name))
+    ]
+    header = ["implementation", "start-up", *names[1:], "ahead after"]
+    return Table("What does set-up cost?", header, rows)
+
+
+def _resources(results: Results) -> Table:
+    (comparison,) = results.comparisons
+    rows = [
+        [
+            Cell(name),
+            Cell(row.device.get("device", "")),
+            _cell(summary.gflops, units.figure),
+            _cell(summary.gigabytes_per_second, units.figure),
+            _cell(summary.peak_memory, units.size),
+            _cell(summary.peak_device_memory, units.size),
+        ]
+        for name, summary in summarise(results, comparison).items()
+        if (row := comparison.row(name))
+    ]
+    header = ["implementation", "device", "GFLOP/s", "GB/s", "peak memory", "on the device"]
+    return Table("What does it use?", header, rows, _copy_rate_note(results), text_columns=2)
+
+
+def _speeds_by_problem(results: Results) -> Table:
+    functions = {comparison.problem.function for comparison in results.comparisons}
+    rows = []
+    for comparison in results.comparisons:
+        function = Cell(comparison.problem.function * (len(functions) > 1))
+        lead = [function, _cell(comparison.size, "{:,}".format)]
+        for name, summary in summarise(results, comparison).items():
+            rate = _cell(summary.gigabytes_per_second or summary.gflops, units.figure)
+            rows.append([*lead, Cell(name), *_speed_cells(results, name, summary), rate])
+        rows += [
+            [*lead, Cell(row.name), Cell("dropped"), Cell("too slow"), Cell("")]
+            for row in comparison.rows
+            if row.status is Status.TOO_SLOW
+        ]
+    if not rows:
+        return Table("", [], [])
+    first = results.comparisons[0]
+    header = ["function", results.varied or "", "implementation", _per(first), "speed-up"]
+    header.append("GB/s" if first.problem.bytes_moved else "GFLOP/s")
+    notes = ["± is the 95% interval.", *_copy_rate_note(results)]
+    return Table("Is it faster?", header, rows, notes, text_columns=3)
+
+
+def _copy_rate_note(results: Results) -> list[str]:
+    rates = [comparison.copy_rate for comparison in results.comparisons if comparison.copy_rate]
+    if not rates or results.varied:
+        return []
+    return [f"One thread copies this much memory at {units.figure(median(rates) / 1e9)} GB/s."]
+
+
+def _without_empty_columns(table: Table) -> Table:
+    kept = [i for i in range(len(table.header)) if any(row[i].text for row in table.rows)]
+    return Table(
+        table.title,
+        [table.header[i] for i in kept],
+        [[row[i] for i in kept] for row in table.rows],
+        table.notes,
+        sum(i < table.text_columns for i in kept),
+    )

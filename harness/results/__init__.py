@@ -1,0 +1,1 @@
+"""The one record of a run, its file format, and the statistics that every view shares."""

@@ -1,0 +1,105 @@
+"""A network's allowances: the reference, run again with the noise that honest code has."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from harness import noise
+from harness.spec import Case, Expected
+from harness.trees import Floats, arrays, largest_difference, widened
+from harness.workloads.network.reference import Network, Params
+
+# An allowance above this share of the weights' movement would pass too many wrong answers.
+_DECISIVE_SHARE = 0.1
+
+
+class NoisyNetwork(Network):
+    """Several runs at once, along a leading axis, each rounding in its own way."""
+
+    def __init__(self, dtype: str) -> None:
+        self._unit = noise.jitter_size(dtype)
+        self._rng = np.random.default_rng(0)
+        self._pool = np.empty(0)
+        self._signs: dict[Hashable, Floats] = {}
+        self._magnitudes: Params = []
+
+    def replicate(self, params: Params) -> Params:
+        return [(np.stack([W] * noise.RUNS), np.stack([b] * noise.RUNS)) for W, b in params]
+
+    def train_step(self, params: Params, X: Floats, Y: Floats, lr: float, reg: float) -> Params:
+        self._magnitudes = [(np.zeros(W.shape[1:]), np.zeros(b.shape[1:])) for W, b in params]
+        stepped = super().train_step(params, X, Y, lr, reg)
+        summing = lr / len(X) * noise.sum_roundings(len(X))
+        return [
+            (
+                self._drift((layer, "W"), W, np.abs(params[layer][0]) + summing * W_terms),
+                self._drift((layer, "b"), b, np.abs(params[layer][1]) + summing * b_terms),
+            )
+            for layer, ((W, b), (W_terms, b_terms)) in enumerate(
+                zip(stepped, self._magnitudes, strict=True)
+            )
+        ]
+
+    def affine(self, layer: int, W: Floats, b: Floats, inputs: Floats) -> Floats:
+        z = super().affine(layer, self._round(W), self._round(b), inputs)
+        return self._round(z, W.shape[-2])
+
+    def activate(self, z: Floats) -> Floats:
+        # Absolute, since 1 - 2 / (exp(2z) + 1) is an honest tanh.
+        return np.asarray(super().activate(z) + 2 * self._jitter(z))
+
+    def output(self, z: Floats) -> Floats:
+        return np.asarray(self._round(super().output(z), z.shape[-2]) + self._jitter(z))
+
+    def backward(self, layer: int, W: Floats, delta: Floats) -> Floats:
+        return self._round(super().backward(layer, self._round(W), delta), W.shape[-1])
+
+    def accumulate(self, layer: int, dW: Floats, db: Floats, inputs: Floats, delta: Floats) -> None:
+        super().accumulate(layer, dW, db, inputs, delta)
+        one_run = inputs[0] if layer else inputs
+        super().accumulate(layer, *self._magnitudes[layer], np.abs(one_run), np.abs(delta[0]))
+
+    def _round(self, array: Floats, terms: int = 1) -> Floats:
+        """`array` as if each value were a rounded sum of so many terms."""
+        return np.asarray(array + array * self._jitter(array) * max(1.0, terms**0.5 / 2))
+
+    def _drift(self, key: Hashable, array: Floats, scale: Floats) -> Floats:
+        """Part of an update's error recurs at every step, as when it is too small to register."""
+        if key not in self._signs:
+            self._signs[key] = self._unit * self._rng.choice([-1.0, 1.0], array.shape)
+        return np.asarray(array + scale * (self._signs[key] + self._jitter(array) / 2))
+
+    def _jitter(self, like: Floats) -> Floats:
+        """One rounding's worth of noise. Drawing it afresh would cost more than the network."""
+        if len(self._pool) < like.size + 1024:
+            self._pool = self._unit * self._rng.standard_normal(like.size + 1024)
+        start = int(self._rng.random() * 1024)
+        return self._pool[start : start + like.size].reshape(like.shape)
+
+
+@np.errstate(all="ignore")
+def expect(case: Case) -> Expected:
+    start = widened(case.arguments["params"])
+    X, dtype = case.arguments["X"], case.dtype
+    noisy = case.memo.setdefault("noisy", NoisyNetwork(dtype))
+    if case.function == "predict":
+        exact = Network().predict(start, X)
+        return Expected(
+            exact, noise.allowance(exact, noisy.predict(noisy.replicate(start), X), dtype)
+        )
+
+    # Stretches of one case share a trajectory: go on from the nearest earlier point.
+    reached = case.memo.setdefault("reached", {0: (start, noisy.replicate(start))})
+    done = max(steps for steps in reached if steps <= case.steps)
+    rest = [*(case.arguments[name] for name in ("X", "Y", "lr", "reg")), case.steps - done]
+    params, runs = Network().train(reached[done][0], *rest), noisy.train(reached[done][1], *rest)
+    reached[case.steps] = params, runs
+    allowances = [
+        tuple(noise.allowance(*pair, dtype) for pair in zip(ours, theirs, strict=True))
+        for ours, theirs in zip(params, runs, strict=True)
+    ]
+    # Compared before scaling down: a disturbance that has saturated measures nothing.
+    scale = noise.jitter_size(dtype) / noise.roundoff(dtype)
+    limit = _DECISIVE_SHARE * largest_difference(params, start)
+    finite = all(np.isfinite(array.astype(dtype)).all() for array in arrays(params))
+    return Expected(params, allowances, finite and bool(np.max(allowances) * scale <= limit))

@@ -1,0 +1,164 @@
+"""Mistakes in the update rule, found array by array from a step's observed result."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from harness.spec import Observation
+from harness.trees import Floats, leaves, widened
+from harness.workloads.network.functions import parameter_name
+from harness.workloads.network.reference import Network
+from harness.workloads.patterns import close
+
+
+@dataclass(frozen=True)
+class Update:
+    """One array that a step left wrong."""
+
+    name: str
+    old: Floats
+    gradient: Floats
+    """Of the mean cross-entropy."""
+    lr: float
+    reg: float
+    m: int
+    classes: int
+    got: Floats
+    want: Floats
+    allowed: float
+
+    @property
+    def decay(self) -> Floats:
+        """The penalty's gradient, for a `reg` of 1."""
+        return self.old / self.m * self.name.startswith("W")
+
+    @property
+    def penalty(self) -> Floats:
+        return self.reg * self.decay
+
+    def fits(self, step: Floats) -> bool:
+        return close(self.got, self.old - step, self.want, self.allowed)
+
+
+Step: TypeAlias = Callable[[Update], Floats]
+
+# Each gives what is subtracted from the old value.
+_MISTAKES: list[tuple[str, Step]] = [
+    ("{} is not updated", lambda u: 0 * u.old),
+    ("the update of {} lacks the penalty term", lambda u: u.lr * u.gradient),
+    ("the update of {} lacks the gradient", lambda u: u.lr * u.penalty),
+    (
+        "the gradient is summed, not averaged, for {}",
+        lambda u: u.lr * (u.m * u.gradient + u.penalty),
+    ),
+    (
+        "the gradient is summed, not averaged, for {}",
+        lambda u: u.lr * u.m * (u.gradient + u.penalty),
+    ),
+    (
+        "the penalty on {} is not divided by the rows",
+        lambda u: u.lr * (u.gradient + u.m * u.penalty),
+    ),
+    (
+        "the penalty on {} is divided by the rows twice",
+        lambda u: u.lr * (u.gradient + u.penalty / u.m),
+    ),
+    (
+        "the gradient of {} is divided by the rows twice",
+        lambda u: u.lr * (u.gradient / u.m + u.penalty),
+    ),
+    (
+        "the gradient of {} is divided by the rows twice",
+        lambda u: u.lr * (u.gradient + u.penalty) / u.m,
+    ),
+    ("the penalty on {} is not multiplied by lr", lambda u: u.lr * u.gradient + u.penalty),
+    (
+        "the penalty is applied to the biases ({})",
+        lambda u: u.lr * (u.gradient + u.reg * u.old / u.m),
+    ),
+    (
+        "the penalty on {} is L1, not L2",
+        lambda u: u.lr * (u.gradient + u.reg * np.sign(u.decay) / u.m),
+    ),
+    ("lr and reg are swapped for {}", lambda u: u.reg * (u.gradient + u.lr * u.decay)),
+    (
+        "the gradient of {} is averaged over the classes as well as the rows",
+        lambda u: u.lr * (u.gradient / u.classes + u.penalty),
+    ),
+    (
+        "the penalty on {} is taken from the already updated weights",
+        lambda u: u.lr * (u.gradient * (1 - u.lr * u.reg / u.m) + u.penalty),
+    ),
+]
+
+# Each is linear in one constant, which is fitted.
+_SCALINGS: list[tuple[str, Callable[[Update, float], Floats]]] = [
+    ("the step for {} is {scaled}", lambda u, c: c * u.lr * (u.gradient + u.penalty)),
+    ("the gradient of {} is {scaled}", lambda u, c: u.lr * (c * u.gradient + u.penalty)),
+    ("the penalty on {} is {scaled}", lambda u, c: u.lr * (u.gradient + c * u.penalty)),
+    ("lr is ignored for {}: {value} is used", lambda u, c: c * (u.gradient + u.penalty)),
+    ("reg is ignored for {}: {value} is used", lambda u, c: u.lr * (u.gradient + c * u.decay)),
+]
+
+
+def wrong_update(wrong: Sequence[Observation]) -> str | None:
+    """The first mistake that reproduces every wrong array. `wrong` are single steps."""
+    by_case = [list(_wrong_arrays(observation)) for observation in wrong]
+    updates = [update for case in by_case for update in case]
+    for cause, step in _mistakes(updates):
+        if all(update.fits(step(update)) for update in updates):
+            # Name the arrays of the smallest case, which is the one that the user is shown.
+            names = [update.name for update in by_case[0]]
+            listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+            return cause.replace("{} is not", "{} are not" if names[1:] else "{} is not").format(
+                listed
+            )
+    return None
+
+
+def _mistakes(updates: list[Update]) -> Iterator[tuple[str, Step]]:
+    yield from _MISTAKES
+    yield from _divided_by("one less than the rows", lambda m: max(1, m - 1))
+    yield from _divided_by("one more than the rows", lambda m: m + 1)
+    for block in (2**power for power in range(1, 11)):
+        words = f"the rows padded to a multiple of {block}"
+        yield from _divided_by(words, lambda m, block=block: -(-m // block) * block)  # type: ignore[misc]
+    clearest = max(updates, key=lambda u: np.max(np.abs(u.got - u.want)) / u.allowed)
+    for cause, scaling in _SCALINGS:
+        base, direction = scaling(clearest, 0), scaling(clearest, 1) - scaling(clearest, 0)
+        c = float(
+            np.vdot(clearest.old - clearest.got - base, direction) / np.vdot(direction, direction)
+        )
+        value = f"{c:.5g}"
+        words = {"2": "doubled", "0.5": "halved", "-1": "of the wrong sign"}
+        scaled = words.get(value, f"{value} times what it should be")
+        if np.isfinite(c) and (value != "1" or "{value}" in cause):
+            yield cause.format("{}", scaled=scaled, value=value), lambda u, f=scaling, c=c: f(u, c)  # type: ignore[misc]
+    for bound in (0.1, 0.5, 1, 5, 10, 100, 1000):
+        yield from _clipped(bound)
+
+
+def _divided_by(words: str, divisor: Callable[[int], int]) -> Iterator[tuple[str, Step]]:
+    cause = f"the gradient of {{}} is divided by {words}"
+    yield cause, lambda u: u.lr * (u.gradient * u.m / divisor(u.m) + u.penalty)
+    yield cause, lambda u: u.lr * (u.gradient + u.penalty) * u.m / divisor(u.m)
+
+
+def _clipped(bound: float) -> Iterator[tuple[str, Step]]:
+    cause = f"the gradient of {{}} is clipped to ±{bound}"
+    yield cause, lambda u: u.lr * np.clip(u.gradient + u.penalty, -bound, bound)
+    yield cause, lambda u: u.lr * (np.clip(u.gradient, -bound, bound) + u.penalty)
+
+
+def _wrong_arrays(observation: Observation) -> Iterator[Update]:
+    params, X, Y, lr, reg, *_ = widened(list(observation.case.arguments.values()))
+    expected = observation.expected
+    trees = [Network().gradient_sums(params, X, Y), observation.output, expected.value]
+    for (at, old), (_, total), (_, got), (_, want), (_, allowed) in zip(
+        *map(leaves, [params, *trees, expected.allowance]), strict=True
+    ):
+        if not np.all(np.abs(got - want) <= allowed):
+            name, m = parameter_name(at), len(X)
+            yield Update(name, old, total / m, lr, reg, m, Y.shape[1], got, want, allowed)

@@ -1,0 +1,1 @@
+"""`dot` and the elementwise functions."""
