@@ -10,6 +10,7 @@ from harness.hookspecs import hookimpl
 if TYPE_CHECKING:
     from harness.api import check, compare, sweep
     from harness.plugins.loading import load
+    from harness.training.estimator import Classifier as Classifier
 
 __all__ = [
     "Implementation",
@@ -26,7 +27,13 @@ __all__ = [
 ]
 
 # Imported on first use, so that registering a plugin does not cost an import of NumPy.
-_MODULES = {"check": "api", "compare": "api", "sweep": "api", "load": "plugins.loading"}
+_MODULES = {
+    "check": "api",
+    "compare": "api",
+    "sweep": "api",
+    "load": "plugins.loading",
+    "Classifier": "training.estimator",
+}
 
 
 def __getattr__(name: str) -> Any:

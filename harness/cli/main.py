@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from harness.cli import diffing, listing, measuring, scaffolding
+from harness.cli import diffing, listing, measuring, scaffolding, training
 from harness.errors import PluginError, UnavailableError, UsageError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command("list")(listing.list_plugins)
 app.command()(measuring.check)
 app.command()(measuring.compare)
 app.command()(measuring.sweep)
+app.command()(training.train)
 app.command()(diffing.diff)
 app.command()(scaffolding.new)
 

@@ -1,0 +1,1 @@
+"""Training one model with one plugin: `harness train` and `harness.Classifier`."""

@@ -1,0 +1,40 @@
+"""What a model's inputs and outputs mean, and the file that keeps that beside the weights."""
+
+import io
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from harness.trees import Floats, leaves
+from harness.workloads.network.functions import parameter_name
+from harness.workloads.network.reference import Params
+
+if TYPE_CHECKING:
+    from harness.datasets import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Legend:
+    """The model takes `(values - mean) / scale`, and its labels index `classes`."""
+
+    features: tuple[str, ...]
+    classes: tuple[str, ...]
+    mean: Floats
+    scale: Floats
+
+
+def legend_of(table: "Table | None", layers: tuple[int, ...]) -> Legend:
+    if table:
+        return Legend(table.columns, table.classes, table.mean, table.scale)
+    features = tuple(f"x{number + 1}" for number in range(layers[0]))
+    classes = tuple(map(str, range(max(2, layers[-1]))))
+    return Legend(features, classes, np.zeros(layers[0]), np.ones(layers[0]))
+
+
+def model_file(params: Params, legend: Legend) -> bytes:
+    """An `.npz` of W1, b1, W2, ... and the legend's fields. It loads without pickle."""
+    contents: dict[str, Any] = {parameter_name(at): array for at, array in leaves(params)}
+    buffer = io.BytesIO()
+    np.savez(buffer, **contents, **vars(legend))
+    return buffer.getvalue()
