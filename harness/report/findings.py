@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from harness.paths import without_home
 from harness.report import units
 from harness.results import statistics
 from harness.results.crossovers import crossovers
@@ -15,6 +16,35 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 def printable(text: str) -> str:
     """With control characters spelt out, so that a plugin's text cannot drive a terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def shareable(text: str) -> str:
+    """As it goes into a file that others will read."""
+    return printable(without_home(text))
+
+
+def heading(results: Results) -> str:
+    problems = [comparison.problem for comparison in results.comparisons]
+    subjects = list(dict.fromkeys(f"{p.workload} on {p.name}" for p in problems))
+    if results.varied:
+        return f"{subjects[0]}: varying {results.varied}"
+    if len({problem.label for problem in problems}) > 1:
+        return listed(subjects)
+    return f"{listed(subjects)}: {problems[0].label}"
+
+
+def subject(results: Results, comparison: Comparison) -> str:
+    """What tells a comparison from the run's others, a sweep's size aside."""
+    parts = ["function"] if results.varied else ["name", "label", "function"]
+    problems = [other.problem for other in results.comparisons]
+    if len({p.name for p in problems}) == len({(p.name, p.label) for p in problems}):
+        parts = [part for part in parts if part != "label"]
+    differing = [part for part in parts if len({getattr(p, part) for p in problems}) > 1]
+    return " ".join(getattr(comparison.problem, part) for part in differing)
+
+
+def per(comparison: Comparison) -> str:
+    return "per step" if comparison.problem.steps else "per call"
 
 
 def verdict(row: Row) -> str:
@@ -31,6 +61,13 @@ def deciding_rows(results: Results) -> list[Row]:
     for row in sorted(results.rows, key=lambda r: (not r.status.failed, r.status != Status.RIGHT)):
         chosen.setdefault(row.name, row)
     return [chosen[name] for name in dict.fromkeys(row.name for row in results.rows)]
+
+
+def worst_error(results: Results, row: Row) -> float | None:
+    """Of a deciding row's implementation, over the whole run, as a share of the allowance."""
+    errors = [r.error for r in results.rows if r.name == row.name and r.error is not None]
+    # A failure without a finite error, such as a NaN, leaves only the passing cases' figure.
+    return max(errors) if errors and (row.status.agrees or max(errors) > 1) else None
 
 
 def explanation(row: Row) -> list[tuple[str, str]]:
@@ -51,13 +88,13 @@ def explanation(row: Row) -> list[tuple[str, str]]:
 
 
 def speedup(estimate: Estimate) -> str:
-    if not estimate.clear:
+    if units.bounded(estimate) and not estimate.clear:
         return "no clear difference"
-    return f"{units.times(estimate.value)} {units.margin(estimate)}"
+    return f"{units.times(estimate.value)} {units.margin(estimate)}".rstrip()
 
 
 def time(estimate: Estimate) -> str:
-    return f"{units.duration(estimate.value)} {units.margin(estimate)}"
+    return f"{units.duration(estimate.value)} {units.margin(estimate)}".rstrip()
 
 
 def machine(host: Machine) -> str:
@@ -75,6 +112,9 @@ def answer(results: Results) -> list[str]:
         sentences += _who_is_fastest(results, results.comparisons[0])
     else:
         sentences += _fastest_by_function(results)
+    timed = [row for row in results.rows if row.samples]
+    if timed and not any(units.bounded(statistics.step_time(row)) for row in timed):
+        sentences.append("Each time comes from one process, so a small difference may be luck.")
     if spread := max((statistics.noise(c) or 0 for c in results.comparisons), default=0):
         sentences.append(
             f"The machine was noisy: rounds varied by up to {spread:.0%}. "
@@ -104,19 +144,19 @@ def _who_is_fastest(results: Results, comparison: Comparison) -> list[str]:
         return []
     first, second = (row for name in list(summaries)[:2] if (row := comparison.row(name)))
     lead = statistics.speedup(first, second)
-    if not lead.clear:
+    if units.bounded(lead) and not lead.clear:
         opening = f"{first.name} and {second.name} are fastest, with no clear difference"
     else:
         opening = f"{first.name} is fastest: {units.times(lead.value)} the speed of {second.name}"
     ratio = summaries[first.name].speedup
-    if ratio and ratio.clear and second.name != results.baseline:
+    if ratio and (ratio.clear or not units.bounded(ratio)) and second.name != results.baseline:
         opening += f", and {units.times(ratio.value)} that of {results.baseline}"
     return [opening + "."]
 
 
 def _fastest_by_function(results: Results) -> list[str]:
     return [
-        f"{comparison.problem.function}: {sentence}"
+        f"{subject(results, comparison)}: {sentence}".removeprefix(": ")
         for comparison in results.comparisons
         for sentence in _who_is_fastest(results, comparison)
     ]

@@ -12,6 +12,9 @@ from harness.results.statistics import Summary, summarise
 
 T = TypeVar("T")
 
+RIGHT, FASTER = "Is it right?", "Is it faster?"
+SET_UP, RESOURCES = "What does set-up cost?", "What does it use?"
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -36,7 +39,7 @@ def tables(results: Results) -> list[Table]:
         found += [_speeds(results), _set_up(results), _resources(results)]
     else:
         found.append(_speeds_by_problem(results))
-    return [_without_empty_columns(table) for table in found if table.rows]
+    return [table for table in map(_without_empty_columns, found) if len(table.header) > 1]
 
 
 def changes_table(changes: Sequence[Change], threshold: float) -> Table:
@@ -66,9 +69,6 @@ def _verdicts(results: Results) -> Table:
     rows = []
     for row in findings.deciding_rows(results):
         own = [other for other in results.rows if other.name == row.name]
-        errors = [other.error for other in own if other.error is not None]
-        # A failure without a finite error, such as a NaN, leaves only the passing cases' figure.
-        error = max(errors) if errors and (row.status.agrees or max(errors) > 1) else None
         gaps = [r.difference for r in own if r.difference is not None and row.status.agrees]
         labels = sum(r.labels or 0 for r in own if row.status.agrees)
         same = sum(r.identical_labels or 0 for r in own)
@@ -76,14 +76,14 @@ def _verdicts(results: Results) -> Table:
             [
                 Cell(row.name),
                 Cell(findings.verdict(row)),
-                _cell(row.cases if row.status.agrees else None, str),
-                _cell(error, lambda share: f"{share:.2f}" if share < 100 else f"{share:.0e}"),
+                _cell(row.cases if row.status.agrees and row.cases else None, str),
+                _cell(findings.worst_error(results, row), units.share),
                 _cell(max(gaps, default=None), units.difference),
                 Cell(f"{same:,}/{labels:,}", same / labels) if labels else Cell(""),
             ]
         )
     header = ["implementation", "verdict", "cases", "error / allowed", "diff from baseline"]
-    return Table("Is it right?", [*header, "identical labels"], rows, text_columns=2)
+    return Table(RIGHT, [*header, "identical labels"], rows, text_columns=2)
 
 
 def _speed_cells(results: Results, name: str, summary: Summary) -> list[Cell]:
@@ -95,8 +95,8 @@ def _speed_cells(results: Results, name: str, summary: Summary) -> list[Cell]:
     ]
 
 
-def _per(comparison: Comparison) -> str:
-    return "per step" if comparison.problem.steps else "per call"
+def _interval_note(rows: list[list[Cell]]) -> list[str]:
+    return ["± is the 95% interval."] * any("±" in cell.text for row in rows for cell in row)
 
 
 def _speeds(results: Results) -> Table:
@@ -105,7 +105,7 @@ def _speeds(results: Results) -> Table:
     rows = [
         [
             Cell(name),
-            _cell(summary.first_call, units.duration),
+            _cell(summary.first_call or None, units.duration),
             *_speed_cells(results, name, summary),
             Cell("~" * summary.extrapolated + units.duration(summary.total), summary.total)
             if steps
@@ -113,16 +113,17 @@ def _speeds(results: Results) -> Table:
         ]
         for name, summary in summaries.items()
     ]
-    notes = ["± is the 95% interval."]
+    notes = _interval_note(rows)
     if any(summary.extrapolated for summary in summaries.values()):
-        notes[0] += f" ~ is extrapolated to {steps:,} steps, with set-up."
+        set_up = ", with set-up" * any(summary.setup for summary in summaries.values())
+        notes = [" ".join([*notes, f"~ is extrapolated to {steps:,} steps{set_up}."])]
     notes += [
         f"{name} had to compile: its first call took {units.duration(cold)} with a cold cache."
         for name, summary in summaries.items()
         if (cold := summary.cold_first_call)
     ]
-    header = ["implementation", "first call", _per(comparison), "speed-up", "whole run"]
-    return Table("Is it faster?", header, rows, notes)
+    header = ["implementation", "first call", findings.per(comparison), "speed-up", "whole run"]
+    return Table(FASTER, header, rows, notes)
 
 
 def _set_up(results: Results) -> Table:
@@ -144,7 +145,7 @@ def _set_up(results: Results) -> Table:
         if (row := comparison.row(name))
     ]
     header = ["implementation", "start-up", *names[1:], "ahead after"]
-    return Table("What does set-up cost?", header, rows)
+    return Table(SET_UP, header, rows)
 
 
 def _resources(results: Results) -> Table:
@@ -162,17 +163,21 @@ def _resources(results: Results) -> Table:
         if (row := comparison.row(name))
     ]
     header = ["implementation", "device", "GFLOP/s", "GB/s", "peak memory", "on the device"]
-    return Table("What does it use?", header, rows, _copy_rate_note(results), text_columns=2)
+    return Table(RESOURCES, header, rows, _copy_rate_note(results), text_columns=2)
 
 
 def _speeds_by_problem(results: Results) -> Table:
-    functions = {comparison.problem.function for comparison in results.comparisons}
+    hosts = list(dict.fromkeys(findings.machine(c.machine) for c in results.comparisons))
+    streaming = all(comparison.problem.bytes_moved for comparison in results.comparisons)
     rows = []
     for comparison in results.comparisons:
-        function = Cell(comparison.problem.function * (len(functions) > 1))
-        lead = [function, _cell(comparison.size, "{:,}".format)]
+        function = Cell(findings.subject(results, comparison))
+        host = Cell(str(hosts.index(findings.machine(comparison.machine)) + 1) * (len(hosts) > 1))
+        lead = [host, function, _cell(comparison.size, "{:,}".format)]
         for name, summary in summarise(results, comparison).items():
-            rate = _cell(summary.gigabytes_per_second or summary.gflops, units.figure)
+            rate = _cell(
+                summary.gigabytes_per_second if streaming else summary.gflops, units.figure
+            )
             rows.append([*lead, Cell(name), *_speed_cells(results, name, summary), rate])
         rows += [
             [*lead, Cell(row.name), Cell("dropped"), Cell("too slow"), Cell("")]
@@ -181,11 +186,11 @@ def _speeds_by_problem(results: Results) -> Table:
         ]
     if not rows:
         return Table("", [], [])
-    first = results.comparisons[0]
-    header = ["function", results.varied or "", "implementation", _per(first), "speed-up"]
-    header.append("GB/s" if first.problem.bytes_moved else "GFLOP/s")
-    notes = ["± is the 95% interval.", *_copy_rate_note(results)]
-    return Table("Is it faster?", header, rows, notes, text_columns=3)
+    per = " or ".join(dict.fromkeys(map(findings.per, results.comparisons)))
+    header = ["machine", "function", results.varied or "", "implementation", per, "speed-up"]
+    header.append("GB/s" if streaming else "GFLOP/s")
+    notes = [*_interval_note(rows), *_copy_rate_note(results)]
+    return Table(FASTER, header, rows, notes, text_columns=4)
 
 
 def _copy_rate_note(results: Results) -> list[str]:

@@ -33,11 +33,18 @@ def times(ratio: float) -> str:
     return f"{figure(ratio)}x" if ratio >= 0.1 else f"1/{figure(1 / ratio)}x"
 
 
+def bounded(estimate: Estimate) -> bool:
+    """Whether it has an interval, which takes more than one process."""
+    return math.isfinite(estimate.high)
+
+
 def margin(estimate: Estimate) -> str:
     """The interval, as plus or minus a percentage."""
-    if not math.isfinite(estimate.margin):
-        return "±?"
-    return f"±{math.ceil(estimate.margin * 100)}%"
+    return f"±{math.ceil(estimate.margin * 100)}%" if bounded(estimate) else ""
+
+
+def share(of_allowance: float) -> str:
+    return f"{of_allowance:.2f}" if of_allowance < 100 else f"{of_allowance:.0e}"
 
 
 def difference(value: float) -> str:
