@@ -1,7 +1,6 @@
 """The `vector` workload in CuPy. Its own ufuncs flush float32 subnormals to zero; these do not."""
 
 import cupy
-from cupy import cublas
 
 from harness.contract import Array
 from implementations.cupy import arrays, device
@@ -16,4 +15,6 @@ square, reciprocal = _vector.square, _vector.reciprocal
 
 
 def dot(a: Array, b: Array) -> float:
+    from cupy import cublas  # Loads the library, whose absence is for `probe` to explain.
+
     return float(cublas.dot(a, b)) if a.size else 0.0

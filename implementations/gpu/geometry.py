@@ -22,7 +22,8 @@ class Geometry:
     """Warps in an ordinary block."""
     processors: int = 132
     """Multiprocessors to fill. Not read from the device, as it fixes the order of the sums."""
-    shared_bytes: int = 48 * 1024
+    shared_bytes: int = 47 * 1024
+    """The 48 KiB that a block may have, less the one that CUDA keeps for itself."""
     resident_bytes: int = 256
     """The most parameters that a thread can keep in registers, beside their gradients."""
     resident_work: int = 2**19

@@ -45,8 +45,8 @@ def matrices(theta: Array, layers: Layers) -> list[Array]:
 def unpack(theta: Array, layers: Layers) -> Params:
     """A view of each `W` and `b`."""
     return [
-        (piece[: inputs * outputs].reshape(inputs, outputs), piece[inputs * outputs :])
-        for piece, (inputs, outputs) in zip(pieces(theta, layers), pairwise(layers), strict=True)
+        (theta[start : stop - outputs].reshape(-1, outputs), theta[stop - outputs : stop])
+        for (start, stop), outputs in zip(pairwise(offsets(layers)), layers[1:], strict=True)
     ]
 
 

@@ -1,6 +1,7 @@
 """Everything that touches the device: compiling, launching, memory and waiting."""
 
 import math
+import sys
 import warnings
 from collections.abc import Callable
 from importlib.metadata import version
@@ -22,6 +23,9 @@ OUT_OF_MEMORY = 2  # CUDA_ERROR_OUT_OF_MEMORY
 
 # The simulator runs kernels as Python, where `math` raises in place of giving inf and NaN.
 maths: Any = np if SIMULATED else math
+
+if SIMULATED:  # It spins at each barrier, and would keep the GIL from the threads that it awaits.
+    sys.setswitchinterval(1e-5)
 
 # numba-cuda 0.30 cannot compile without this name, which NumPy 2.5 removed.
 vars(np).setdefault("row_stack", np.vstack)

@@ -18,11 +18,11 @@ def prepare(X: Array, Y: Array) -> tuple[Array, Array]:
 
 def train(params: Params, X: Array, Y: Array, lr: float, reg: float, steps: int) -> Params:
     layers, rows, dtype = layout.layers_of(params), X.shape[1], X.dtype
-    theta = _pack(params, layers)
+    theta, views = _pack(params, layers)
     decays = device.to_device(layout.decays(layers, dtype, lr * reg / rows))
     run = PATHS[device.GEOMETRY.path(layers, rows, dtype)]
     run(theta, layers, X, Y, dtype.type(lr / rows), decays, steps)
-    return layout.unpack(theta, layers)
+    return views
 
 
 def train_step(params: Params, X: Array, Y: Array, lr: float, reg: float) -> Params:
@@ -31,12 +31,15 @@ def train_step(params: Params, X: Array, Y: Array, lr: float, reg: float) -> Par
 
 def predict(params: Params, X: Array) -> Array:
     layers = layout.layers_of(params)
-    return transposed(layered.Pass(_pack(params, layers), layers, transposed(X, ones=1)).run())
+    theta, _ = _pack(params, layers)
+    return transposed(layered.Pass(theta, layers, transposed(X, ones=1)).run())
 
 
-def _pack(params: Params, layers: layout.Layers) -> Array:
+def _pack(params: Params, layers: layout.Layers) -> tuple[Array, Params]:
+    """A copy of `params` as one vector, and views of it in their shapes."""
     theta = device.empty(layout.parameters(layers), params[0][0].dtype)
-    for targets, sources in zip(layout.unpack(theta, layers), params, strict=True):
+    views = layout.unpack(theta, layers)
+    for targets, sources in zip(views, params, strict=True):
         for target, source in zip(targets, sources, strict=True):
             device.copy(target, source)
-    return theta
+    return theta, views

@@ -21,6 +21,7 @@ SIDE = GEOMETRY.side
 DEPTH = 8  # Of a slab, along k.
 BLOCKS_PER_PROCESSOR = 2
 HIDDEN, LOGITS, BACKWARD, GRADIENT = range(4)
+at = np.uint32  # Spares an index the test for a negative one, and half its registers.
 
 
 def forward(matrix: Array, inputs: Array, outputs: Array, hidden: bool) -> None:
@@ -82,10 +83,9 @@ def _operand(span: int, transposed: bool, dtype: DType) -> tuple[Kernel, Kernel,
     def fetch(values: Array, M: Array, first: int, size: int, start: int, stop: int) -> None:
         for n in range(carried):
             k, i = place(n)
-            # Past the edge, any value will do: those sums are never stored.
-            across, along = np.uint32(min(first + i, size - 1)), np.uint32(start + k)
+            across, along = at(first + i), at(start + k)
             values[n] = real(0)
-            if along < np.uint32(stop):
+            if along < at(stop) and across < at(size):
                 values[n] = M[across, along] if transposed else M[along, across]
 
     @inline
@@ -163,14 +163,17 @@ def _kernel(kind: int, down: int, across: int, dtype: DType) -> Kernel:
             turn ^= 1
 
         for i in range(down):
-            for j in range(across):
-                row, column = top + own_row(y, i), left + own_column(x, j)
-                if row < height and column < width:
-                    value = sums[i, j]
-                    if kind == HIDDEN:
-                        value = maths.tanh(value)
-                    elif kind == BACKWARD:
-                        value *= real(1) - C[part, row, column] * C[part, row, column]
-                    C[part, row, column] = value
+            row = top + own_row(y, i)
+            if row < height:
+                line = C[at(part), at(row)]
+                if kind == BACKWARD:  # Apart from the stores, so that the loads overlap.
+                    for j in range(across):
+                        column = left + own_column(x, j)
+                        a = line[at(column)] if column < width else real(0)
+                        sums[i, j] *= real(1) - a * a
+                for j in range(across):
+                    column = left + own_column(x, j)
+                    if column < width:
+                        line[at(column)] = maths.tanh(sums[i, j]) if kind == HIDDEN else sums[i, j]
 
     return product

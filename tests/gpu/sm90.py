@@ -1,0 +1,55 @@
+"""Assemble PTX for an H100, with no GPU, and refuse what the device or the contract would."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+
+import numpy as np
+
+AVAILABLE = all(map(find_spec, ("numba_cuda", "cupy")))
+MISSING = 'needs the CUDA compilers: pip install ".[gpu-compile]"'
+
+REGISTERS, SHARED_BYTES, THREADS, BLOCKS = 65536, 48 * 1024, 1024, (2**31 - 1, 65535, 65535)
+
+
+@dataclass(frozen=True)
+class Usage:
+    registers: int
+    shared_bytes: int
+    stack_bytes: int
+    """Spilled registers, and arrays that did not become registers."""
+
+
+@cache
+def assemble(ptx):
+    from cuda.bindings import nvjitlink
+
+    options = ["-arch=sm_90", "-verbose", "-Xptxas=-v", "-no-cache"]
+    link = nvjitlink.create(len(options), options)
+    try:
+        nvjitlink.add_data(link, nvjitlink.InputType.PTX, ptx.encode(), len(ptx), "kernel")
+        nvjitlink.complete(link)
+    except nvjitlink.nvJitLinkError:
+        errors = bytearray(nvjitlink.get_error_log_size(link))
+        nvjitlink.get_error_log(link, errors)
+        raise AssertionError(f"does not assemble: {errors.decode()}") from None
+    log = bytearray(nvjitlink.get_info_log_size(link))
+    nvjitlink.get_info_log(link, log)
+    nvjitlink.destroy(link)
+    pattern = r"used (\d+) registers, .*?(\d+) stack, (\d+) bytes smem"
+    registers, stack, shared = map(int, re.search(pattern, log.decode()).groups())
+    return Usage(registers, shared, stack)
+
+
+def check_launch(ptx, blocks, threads, arguments):
+    if not any(isinstance(a, np.ndarray) and a.dtype == np.float64 for a in arguments):
+        assert ".f64" not in ptx, "float64 in a float32 kernel"
+    usage = assemble(ptx)
+    bound = re.search(r"\.maxntid (\d+)", ptx)
+    assert 1 <= threads <= (int(bound[1]) if bound else THREADS), "too many threads"
+    assert all(1 <= n <= most for n, most in zip(blocks, BLOCKS, strict=False)), "bad grid"
+    # Registers are dealt in eights, to four warps at a time.
+    needed = (usage.registers + -usage.registers % 8) * (threads + -threads % 128)
+    assert needed <= REGISTERS, f"too many registers: {usage.registers} for {threads} threads"
+    assert usage.shared_bytes <= SHARED_BYTES, f"too much shared memory: {usage.shared_bytes}"
