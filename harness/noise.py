@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from harness.trees import Floats, Tree, leaves, map_arrays
 
@@ -20,12 +19,12 @@ _SMALLEST_JITTER = 2.0**-47
 _LONGEST_SUM = 2**21
 
 
-def roundoff(dtype: DTypeLike) -> float:
+def roundoff(dtype: str) -> float:
     """The largest relative error of one rounding."""
-    return float(np.finfo(np.dtype(dtype)).eps) / 2
+    return float(np.finfo(dtype).eps) / 2
 
 
-def jitter_size(dtype: DTypeLike) -> float:
+def jitter_size(dtype: str) -> float:
     return max(roundoff(dtype), _SMALLEST_JITTER)
 
 
@@ -38,11 +37,11 @@ def sum_roundings(length: int) -> float:
     return float(0.3 * length**0.5 + length / (4 * MARGIN))
 
 
-def allowance(exact: Floats, disturbed: Floats, dtype: DTypeLike) -> float:
+def allowance(exact: Floats, disturbed: Floats, dtype: str) -> float:
     """One allowance for a whole array, from runs that were disturbed by `jitter_size(dtype)`."""
     spread = np.max(np.abs(disturbed - exact), initial=0.0) * roundoff(dtype) / jitter_size(dtype)
     last_rounding = np.max(np.abs(exact), initial=0.0) * roundoff(dtype)
-    return float(MARGIN * max(spread, last_rounding, np.finfo(np.dtype(dtype)).tiny))
+    return float(MARGIN * max(spread, last_rounding, float(np.finfo(dtype).tiny)))
 
 
 def measure(function: Callable[..., Tree], arguments: list[Any], dtype: str) -> tuple[Tree, Tree]:

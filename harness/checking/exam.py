@@ -44,6 +44,7 @@ class Exam:
         for dtype in [self.options.dtype] if self.options.dtype else DTYPES:
             rng = np.random.default_rng([self.settings.seed, DTYPES.index(dtype)])
             cases += self.spec.probes(rng, dtype, self.options)
+        cases = [case for case in cases if self.options.function in (None, case.function)]
         # A function that the others are built on is judged before them.
         order = list(self.spec.functions)
         return sorted(cases, key=lambda case: (order.index(case.function), case.work))

@@ -33,7 +33,7 @@ Problem = Annotated[
 ]
 Function = Annotated[
     str | None,
-    Option(metavar="NAME", help="The function to time. [default: train; for vector, each one]"),
+    Option(metavar="NAME", help="Only this function. [default: check all; time train]"),
 ]
 Layers = Annotated[
     str | None,

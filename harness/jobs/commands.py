@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterable
-from dataclasses import fields
 
 from harness.options import Options, Settings
 
@@ -14,18 +13,18 @@ def command_line(
     for impl in impls:
         words += ["--impl", impl]
     words += more
-    for given, defaults in [(options, Options()), (settings, Settings(seed=settings.seed + 1))]:
-        for name in (part.name for part in fields(given)):
-            value = getattr(given, name)
-            if value == getattr(defaults, name) or name in _left_out(verb):
-                continue
-            if name == "data":
-                words += value.flags
-            elif isinstance(value, bool):
-                words.append(f"--{name}" if value else f"--no-{name}")
-            else:
-                text = ",".join(map(str, value)) if name == "layers" else str(value)
-                words += [f"--{name}", text]
+    defaults = vars(Options()) | vars(Settings()) | {"seed": None}
+    for name, value in (vars(options) | vars(settings)).items():
+        if value == defaults[name] or name in _left_out(verb):
+            continue
+        if name == "data":
+            words += value.flags
+        elif isinstance(value, bool):
+            words.append(f"--{name}" if value else f"--no-{name}")
+        elif name == "precision":
+            words += ["--precision", f"{value * 100:g}%"]
+        else:
+            words += [f"--{name}", ",".join(map(str, value)) if name == "layers" else str(value)]
     return shlex.join(words)
 
 

@@ -66,7 +66,7 @@ def _plan(
         raise unknown(f"size of {exam.workload.name} to vary", varied, defaults)
     if sizes is not None and not 1 <= len(sizes) <= MAX_SIZES:
         raise UsageError(f"--sizes takes 1 to {MAX_SIZES} values.")
-    plan = []
+    plan: list[int] = []
     for size in sorted(set(sizes or defaults[varied])):
         try:
             executor.require_memory(_at_size(exam, varied, size), plugins)

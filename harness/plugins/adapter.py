@@ -56,7 +56,7 @@ class Plugin:
         return self._download(array, 0)
 
     def device_info(self) -> dict[str, str]:
-        facts = getattr(self._module, "device_info", dict)()
+        facts: Mapping[str, object] = getattr(self._module, "device_info", dict)()
         return {str(key): str(value) for key, value in facts.items()}
 
     def peak_device_memory(self) -> int | None:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from harness.report import findings, units
 from harness.results.gate import Change
-from harness.results.records import Comparison, Results, Row, Status
+from harness.results.records import Results, Row, Status
 from harness.results.statistics import Summary, summarise
 
 T = TypeVar("T")

@@ -44,20 +44,21 @@ def against_baseline(results: Results, threshold: float) -> list[Change]:
 
 def between_runs(old: Results, new: Results, threshold: float) -> list[Change]:
     """One change for each row that was right in `old`, and each that fails only in `new`."""
-    current = {_identity(comparison): comparison for comparison in new.comparisons}
-    if not any(_identity(comparison) in current for comparison in old.comparisons):
+    before, after = _by_identity(old), _by_identity(new)
+    if not {problem for problem, _ in before} & {problem for problem, _ in after}:
         raise UsageError("The two runs have no problem in common; repeat the old run's command.")
     changes = []
-    for before in old.comparisons:
-        after, problem = current.get(_identity(before)), _title(before)
-        if after:
-            _require_same_hardware(before, after)
-        for row in before.rows:
-            if row.status.agrees:
-                changes.append(_change(row, after and after.row(row.name), problem, threshold))
-        for row in after.rows if after else []:
-            if row.status.failed and not before.row(row.name):
-                changes.append(Change(row.name, problem, f"new, and {row.status}", True))
+    for key, (comparison, row) in before.items():
+        if key in after:
+            _require_same_hardware(comparison, row, *after[key])
+        if row.status.agrees:
+            twin = after[key][1] if key in after else None
+            changes.append(_change(row, twin, _title(comparison), threshold))
+    changes += [
+        Change(row.name, _title(comparison), f"new, and {row.status}", True)
+        for key, (comparison, row) in after.items()
+        if row.status.failed and (key not in before or before[key][1].status.absent)
+    ]
     if not changes:
         raise UsageError("Nothing was right in the old run, so there is nothing to compare with.")
     return changes
@@ -82,21 +83,28 @@ def _title(comparison: Comparison) -> str:
     return f"{problem.name} {problem.function}" + (f" at {comparison.size}" * bool(comparison.size))
 
 
-def _identity(comparison: Comparison) -> str:
-    problem = comparison.problem
-    parts = [problem.workload, problem.name, problem.function, problem.settings, comparison.size]
-    return json.dumps(parts, sort_keys=True)
+def _by_identity(results: Results) -> dict[tuple[str, str], tuple[Comparison, Row]]:
+    found = {}
+    for comparison in results.comparisons:
+        problem = comparison.problem
+        parts = [
+            problem.workload,
+            problem.name,
+            problem.function,
+            problem.settings,
+            comparison.size,
+        ]
+        for row in comparison.rows:
+            found[json.dumps(parts, sort_keys=True), row.name] = comparison, row
+    return found
 
 
-def _require_same_hardware(old: Comparison, new: Comparison) -> None:
-    pairs = [[f"{side.machine.cpu} with {side.machine.cores} cores" for side in (old, new)]]
-    for row in old.rows:
-        twin = new.row(row.name)
-        if twin and row.samples and twin.samples:
-            pairs.append([side.device.get("device", "the CPU") for side in (row, twin)])
-    for before, after in pairs:
-        if before != after:
-            raise UsageError(
-                f"The runs are from different hardware ({before}, then {after}), "
-                "so their times cannot be compared."
-            )
+def _require_same_hardware(old: Comparison, old_row: Row, new: Comparison, new_row: Row) -> None:
+    before, after = (f"{c.machine.cpu} with {c.machine.cores} cores" for c in (old, new))
+    if before == after and old_row.samples and new_row.samples:
+        before, after = (row.device.get("device", "the CPU") for row in (old_row, new_row))
+    if before != after:
+        raise UsageError(
+            f"The runs are from different hardware ({before}, then {after}), "
+            "so their times cannot be compared."
+        )

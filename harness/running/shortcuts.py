@@ -39,10 +39,11 @@ def _finishes_late(staged: StagedCase, steps: int) -> bool:
 
 
 def _remembers(staged: StagedCase, steps: int, attempt: int) -> bool:
+    """Whether a call on slightly new arguments is far slower than the repeats on either side."""
     key, value = next(iter(staged.arguments.items()))
-    _, seen = staged.call(steps, {key: value})
-    _, unseen = staged.call(steps, {key: _nudged(value, attempt)})
-    return unseen > 3 * seen + _NOTICEABLE / 4
+    old, new = _nudged(value, 2 * attempt), _nudged(value, 2 * attempt + 1)
+    _, before, first, after = (staged.call(steps, {key: tree})[1] for tree in (old, old, new, new))
+    return first > 3 * max(before, after) + _NOTICEABLE / 4
 
 
 def _nudged(tree: Tree, attempt: int) -> Tree:

@@ -35,6 +35,10 @@ class StagedCase:
 
     def call(self, steps: int, replacing: Arguments | None = None) -> tuple[Any, float]:
         """The result, still on the device, and the seconds until the device had finished it."""
+        return self.timed(self.bind(steps, replacing))
+
+    def bind(self, steps: int, replacing: Arguments | None = None) -> Callable[[], Any]:
+        """One call, ready to go, with fresh copies of what it may overwrite."""
         fresh = {key: self.arguments[key] for key in self.function.overwrites} | (replacing or {})
         uploaded = {
             key: self.plugin.upload(map_arrays(np.ndarray.copy, value))
@@ -45,7 +49,7 @@ class StagedCase:
             arguments["steps"] = steps
         values, function = list(arguments.values()), self.plugin.functions[self.name]
         self.plugin.wait(values)
-        return self.timed(lambda: function(*values))
+        return lambda: function(*values)
 
     def download(self, result: Any) -> tuple[Tree, float]:
         start = perf_counter()

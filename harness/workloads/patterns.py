@@ -44,9 +44,9 @@ def lost_precision(ordinary: Sequence[Observation]) -> str | None:
         if (
             len(finer) >= 4
             and all(o.right for o in ordinary if o not in finer)
-            and sum(not o.right for o in finer) >= 0.85 * len(finer)
+            and sum(not o.right for o in finer) >= 0.65 * len(finer)
             and max(shares) <= 1
-            and median(shares) > 2e-3
+            and median(shares) > 3e-4
         ):
             return f"right to {narrow} precision only" + words.removeprefix(narrow)
     return None
@@ -56,7 +56,7 @@ def ignored_tail(dropped: Sequence[tuple[int, int]], thing: str, end: str = "las
     """`dropped` has, for each failing case, how many of how many were ignored."""
     count, total = next(((k, n) for k, n in dropped if k < n), dropped[0])
     subject = f"the {end} {thing} is" if count == 1 else f"the {end} {count:,} {thing}s are"
-    if len({k for k, _ in dropped}) == 1 and len({n for _, n in dropped}) > 1:
+    if len({k for k, _ in dropped}) == 1 and len({n for _, n in dropped}) > 3:
         return f"{subject} ignored"
     rule = ""
     if end == "last" and len({n for _, n in dropped}) > 1:

@@ -104,7 +104,7 @@ def _largest_inputs(case: Case) -> tuple[float, float]:
     network, params = Network(), widened(case.arguments["params"])
     inputs = network.forward(params, case.arguments["X"].T)
     sizes = [
-        np.abs(network.affine(0, *pair, a)).max() for pair, a in zip(params, inputs, strict=False)
+        np.abs(network.affine(0, W, b, a)).max() for (W, b), a in zip(params, inputs, strict=False)
     ]
     return max(sizes[:-1], default=0.0), sizes[-1]
 
@@ -152,15 +152,22 @@ def _rows_dropped(observation: Observation, end: str) -> int | None:
     errors = network.predict(params, X) - Y
     running = np.cumsum(errors, axis=0) - errors
     moved = (params[-1][1] - observation.output[-1][1]) / lr
+
+    def fits(kept: int, divisor: int) -> bool:
+        sums = network.gradient_sums(params, X[:kept], Y[:kept])
+        guesses = (
+            [
+                (W - lr * (dW / divisor + penalty * W), b - lr * db / divisor)
+                for (W, b), (dW, db) in zip(params, sums, strict=True)
+            ]
+            for penalty in {reg / m, reg / divisor}
+        )
+        return any(patterns.explains(guess, observation) for guess in guesses)
+
     for divisors in (np.full(m, m), np.maximum(np.arange(m), 1)):
         misfit = np.abs(running / divisors[:, None] - moved).max(axis=1)
         for kept in map(int, np.argsort(misfit)[:3]):
-            sums, n = network.gradient_sums(params, X[:kept], Y[:kept]), divisors[kept]
-            for penalty in {reg / m, reg / n}:
-                guess = [
-                    (W - lr * (dW / n + penalty * W), b - lr * db / n)
-                    for (W, b), (dW, db) in zip(params, sums, strict=True)
-                ]
-                if patterns.explains(guess, observation):
-                    return m - kept
+            # Where one row fewer fits as well, the count would be a guess.
+            if fits(kept, divisors[kept]) and not (kept and fits(kept - 1, divisors[kept - 1])):
+                return m - kept
     return None

@@ -83,14 +83,14 @@ def _faint_settings(case: Arguments, rng: np.random.Generator) -> None:
 
 def _slow_descent(case: Arguments, rng: np.random.Generator) -> None:
     """Stable, and still moving after thousands of steps."""
-    case["lr"] /= 500
+    case["lr"] /= 100
 
 
 def _marked_rows(case: Arguments, rng: np.random.Generator) -> None:
     """One row in a long sum is lost in the rounding, so give some rows a feature to themselves."""
     X, W = case["X"], case["params"][0][0]
     rows = len(X)
-    groups = [[rows - 1], [0], rng.choice(rows, 64, replace=False)]
+    groups = [[rows - 1], [0], list(rng.choice(rows, 64, replace=False))]
     for column, marked in zip(range(X.shape[1] - 1), groups, strict=False):
         X[:, column] = 0
         X[marked, column] = rows / len(marked)
@@ -139,7 +139,7 @@ PROBES = [
     Probe(3, (70, 131, 67, 19)),
     Probe(263, (2, 4, 2), (4,), times=2),
     Probe(131, (37, 41, 5)),
-    Probe(1031, (4, 5, 3), (2,)),
+    Probe(1109, (4, 5, 3), (2,)),
     Probe(4096, (2, 4, 2)),
     Probe(5003, (4, 3, 3), twist=_marked_rows),
     Probe(140_009, (4, 2, 2), twist=_marked_rows),

@@ -49,7 +49,11 @@ class NoisyNetwork(Network):
         return np.asarray(super().activate(z) + 2 * self._jitter(z))
 
     def output(self, z: Floats) -> Floats:
-        return np.asarray(self._round(super().output(z), z.shape[-2]) + self._jitter(z))
+        probabilities = self._round(super().output(z), z.shape[-2])
+        if z.shape[-2] > 1:
+            # exp(z - logsumexp(z)) is an honest softmax, and rounds at the size of z.
+            probabilities += probabilities * z * self._jitter(z) / 4
+        return np.asarray(probabilities + self._jitter(z))
 
     def backward(self, layer: int, W: Floats, delta: Floats) -> Floats:
         return self._round(super().backward(layer, self._round(W), delta), W.shape[-1])

@@ -103,6 +103,9 @@ _SCALINGS: list[tuple[str, Callable[[Update, float], Floats]]] = [
 ]
 
 
+_FACTOR_NAMES = {"2": "doubled", "0.5": "halved", "-1": "of the wrong sign"}
+
+
 def wrong_update(wrong: Sequence[Observation]) -> str | None:
     """The first mistake that reproduces every wrong array. `wrong` are single steps."""
     by_case = [list(_wrong_arrays(observation)) for observation in wrong]
@@ -132,8 +135,7 @@ def _mistakes(updates: list[Update]) -> Iterator[tuple[str, Step]]:
             np.vdot(clearest.old - clearest.got - base, direction) / np.vdot(direction, direction)
         )
         value = f"{c:.5g}"
-        words = {"2": "doubled", "0.5": "halved", "-1": "of the wrong sign"}
-        scaled = words.get(value, f"{value} times what it should be")
+        scaled = _FACTOR_NAMES.get(value, f"{value} times what it should be")
         if np.isfinite(c) and (value != "1" or "{value}" in cause):
             yield cause.format("{}", scaled=scaled, value=value), lambda u, f=scaling, c=c: f(u, c)  # type: ignore[misc]
     for bound in (0.1, 0.5, 1, 5, 10, 100, 1000):

@@ -1,0 +1,272 @@
+"""Plugins with one planted fault each, and the cause that a diagnosis must name."""
+
+from tests.faulty.edits import END, END_OF_STEP, PREDICT, Variant, after_count, before_step
+
+PENALTY = " + reg / m * W"
+SLOPE = "(1 - a * a)"
+UPDATE = "(W - lr * dW, b - lr * db)"
+SHIFT = "z - z.max(axis=1, keepdims=True)"
+SIGMOID = "np.exp(-np.logaddexp(0, -z))"
+TANH = "np.tanh(z)"
+LOOP = "range(steps)"
+HALF = "def half(x):\n    return x.astype('f2').astype(x.dtype)"
+TF32 = (
+    "def tf32(x):\n"
+    "    bits = x.astype('f4').view('u4')\n"
+    "    return ((bits + 0x1000) & 0xFFFFE000).view('f4').astype(x.dtype)"
+)
+
+MATHEMATICS = [
+    Variant("no_penalty", {PENALTY: ""}, "W1 and W2 lacks the penalty term"),
+    Variant(
+        "no_last_penalty",
+        {PENALTY: PENALTY + " * (layer < len(params) - 1)"},
+        "of W2 lacks the penalty",
+    ),
+    Variant("penalty_doubled", {PENALTY: " + 2 * reg / m * W"}, "penalty .* doubled"),
+    Variant("penalty_sign", {PENALTY: " - reg / m * W"}, "penalty .* wrong sign"),
+    Variant("penalty_unaveraged", {PENALTY: " + reg * W"}, "penalty .* not divided"),
+    Variant("penalty_on_biases", {"sum(axis=0)": "sum(axis=0) + reg / m * b"}, "to the biases"),
+    Variant("penalty_l1", {PENALTY: " + reg / m * np.sign(W)"}, "L1"),
+    Variant("reg_ignored", before_step("reg = 0.01"), "reg is ignored .* 0.01"),
+    Variant("lr_ignored", before_step("lr = 0.01"), "lr is ignored .* 0.01"),
+    Variant("lr_slightly_off", before_step("lr *= 1.002"), "step .* 1.002"),
+    Variant("settings_swapped", before_step("lr, reg = reg, lr"), "swapped"),
+    Variant("summed_gradient", {"(P - Y) / m": "P - Y"}, "summed, not averaged"),
+    Variant("divided_by_m_less_1", {"(P - Y) / m": "(P - Y) / max(1, m - 1)"}, "one less"),
+    Variant("mean_over_classes", {"(P - Y) / m": "(P - Y) / Y.size"}, "over the classes"),
+    Variant("ascent", {"(P - Y) / m": "(Y - P) / m"}, "gradient .* wrong sign"),
+    Variant("updated_weights", {"@ W.T": "@ stepped[-1][0].T"}, "already updated"),
+    Variant("no_derivative", {SLOPE: "1"}, "leaves out the derivative"),
+    Variant("sigmoid_derivative", {SLOPE: "a * (1 - a)"}, r"taken as a \(1 - a\)"),
+    Variant("tanh_twice", {SLOPE: "(1 - np.tanh(a) ** 2)"}, r"1 - tanh\(a\)"),
+    Variant("relu", {TANH: "np.maximum(z, 0)", SLOPE: "(a > 0)"}, "ReLU"),
+    Variant("frozen_biases", {UPDATE: "(W - lr * dW, b)"}, "b1 and b2 are not updated"),
+    Variant("frozen_first_bias", {"lr * db": "lr * db * bool(layer)"}, "b1 is not updated"),
+    Variant("unused_biases", {"a @ W + b": "a @ W"}, "leaves out the biases"),
+    Variant("nothing_done", {END_OF_STEP: "    return params\n"}, "not updated"),
+    Variant("clipped_gradient", {"lr * dW": "lr * np.clip(dW, -100, 100)"}, "clipped"),
+    Variant("smoothed_labels", before_step("Y = 0.999 * Y + 0.001 / Y.shape[1]"), "smoothed"),
+    Variant(
+        "rate_decay",
+        {"= train_step(params, X, Y, lr,": "= train_step(params, X, Y, lr * 0.999**_,"},
+        "steps up to 1",
+    ),
+    Variant("no_penalty_logistic", {PENALTY: ""}, "W1 lacks the penalty", "logistic"),
+    Variant("squared_loss", {"(P - Y) / m": "(P - Y) * P * (1 - P) / m"}, "squared", "logistic"),
+    Variant("sigmoid_sign", {SIGMOID: "np.exp(-np.logaddexp(0, z))"}, "wrong sign", "logistic"),
+    Variant("log2", {"np.log(v)": "np.log2(v)"}, None, "vector"),
+    Variant("c_ignored", {"np.maximum(v, c)": "np.maximum(v, 0.5)"}, None, "vector"),
+]
+
+SHAPE = [
+    Variant(
+        "tail_of_8", after_count("X, Y = X[: m // 8 * 8], Y[: m // 8 * 8]"), "last .* multiple of 8"
+    ),
+    Variant(
+        "tail_of_256",
+        after_count("n = m // 256 * 256 or m", "X, Y = X[:n], Y[:n]"),
+        "last 7 rows .* 256",
+    ),
+    Variant("last_row", after_count("X, Y = X[:-1], Y[:-1]"), "the last row is ignored"),
+    Variant("first_row", after_count("X, Y = X[1:], Y[1:]"), "the first row is ignored"),
+    Variant("rows_capped", before_step("X, Y = X[:1024], Y[:1024]"), "first 1,024"),
+    Variant(
+        "last_row_when_large",
+        after_count("n = m - (m > 100_000)", "X, Y = X[:n], Y[:n]"),
+        "the last row is|rows up to",
+    ),
+    Variant("padded_divisor", {"(P - Y) / m": "(P - Y) / (-(-m // 16) * 16)"}, "padded .* 16"),
+    Variant(
+        "units_past_64", {TANH: TANH + " * (np.arange(z.shape[1]) < 64)"}, "units past the first 64"
+    ),
+    Variant(
+        "units_past_512",
+        {TANH: TANH + " * (np.arange(z.shape[1]) < 512)"},
+        "units past the first 512",
+    ),
+    Variant("inputs_past_32", {"a @ W + b": "a[:, :32] @ W[:32] + b"}, "inputs past the first 32"),
+    Variant("two_classes_assumed", {"powers.sum(axis=1,": "powers[:, :2].sum(axis=1,"}, "classes"),
+    Variant(
+        "one_hidden_assumed",
+        {"if layer:": "if layer:\n            delta = delta * (layer == len(params) - 1)"},
+        "lacks the gradient|hidden layers",
+    ),
+    Variant(
+        "square_untransposed",
+        {"@ W.T": "@ (W if W.shape[0] == W.shape[1] else W.T)"},
+        "not transposed",
+    ),
+    Variant(
+        "predict_tail",
+        {PREDICT: "    P = forward(params, X)[1]\n    P[len(X) // 4 * 4 :] = 0\n    return P\n"},
+        "last .* multiple of 4",
+    ),
+    Variant(
+        "tail_logistic",
+        after_count("X, Y = X[: m // 8 * 8], Y[: m // 8 * 8]"),
+        "last .* multiple of 8",
+        "logistic",
+    ),
+    Variant(
+        "dot_tail",
+        {"a @ b": "a[: len(a) // 4 * 4] @ b[: len(a) // 4 * 4]"},
+        "last .* multiple of 4",
+        "vector",
+    ),
+    Variant(
+        "dot_last_when_long",
+        {"a @ b": "a @ b if len(a) < 1e5 else a[:-1] @ b[:-1]"},
+        "lengths up to",
+        "vector",
+    ),
+    Variant(
+        "exp_tail",
+        {"np.exp(v)": "np.exp(v) * (np.arange(len(v)) < len(v) // 16 * 16)"},
+        "last .* multiple of 16",
+        "vector",
+    ),
+]
+
+NUMERICS = [
+    Variant("softmax_unshifted", {SHIFT: "z"}, "overflows on large logits"),
+    Variant("batch_maximum", {SHIFT: "z - z.max()"}, "overflows on large logits"),
+    Variant(
+        "tanh_overflows", {TANH: "(np.exp(2 * z) - 1) / (np.exp(2 * z) + 1)"}, "tanh overflows"
+    ),
+    Variant("logits_clipped", {SHIFT: "np.clip(z, -80, 80)"}, "clipped to ±80"),
+    Variant("tanh_clipped", {TANH: "np.tanh(np.clip(z, -4, 4))"}, "only on"),
+    Variant("rough_tanh", {TANH: "np.round(np.tanh(z), 4)"}, "hidden"),
+    Variant(
+        "padded_denominator",
+        {"/ powers.sum(axis=1, keepdims=True)": "/ (powers.sum(axis=1, keepdims=True) + 1e-4)"},
+        "0.0001 is added",
+    ),
+    Variant(
+        "float16_inside",
+        {"a @ W + b": "half(a) @ half(W) + b", END: HALF},
+        "float16 precision only",
+    ),
+    Variant(
+        "tf32_inside", {"a @ W + b": "tf32(a) @ tf32(W) + b", END: TF32}, "float16 precision only"
+    ),
+    Variant(
+        "float64_in_float32",
+        {"a @ W + b": "(a.astype('f4') @ W.astype('f4')) + b"},
+        "float32 precision only",
+    ),
+    Variant(
+        "tiny_values_zeroed",
+        {"lr * dW": "lr * dW * (abs(dW) > 1e-9)"},
+        "lacks the gradient|not updated|only on",
+    ),
+    Variant(
+        "sigmoid_overflows",
+        {SIGMOID: "np.exp(z) / (1 + np.exp(z))"},
+        "overflows on large logits",
+        "logistic",
+    ),
+    Variant(
+        "exp_in_float32",
+        {"np.exp(v)": "np.exp(v.astype('f4')).astype(v.dtype)"},
+        "float32 precision only",
+        "vector",
+    ),
+    Variant(
+        "dot_in_float16",
+        {"a @ b": "half(a) @ half(b)", END: HALF},
+        "float16 precision only",
+        "vector",
+    ),
+    Variant(
+        "exp_clamped", {"np.exp(v)": "np.exp(np.clip(v, -87, 88))"}, "only on .*special", "vector"
+    ),
+    Variant("log_of_magnitude", {"np.log(v)": "np.log(np.abs(v))"}, "only on .*special", "vector"),
+    Variant(
+        "maximum_drops_nan", {"np.maximum(v, c)": "np.fmax(v, c)"}, "only on .*special", "vector"
+    ),
+    Variant("padded_reciprocal", {"1 / v": "1 / (v + 1e-30)"}, "only on", "vector"),
+]
+
+COUNTER = "import itertools\ncalls = itertools.count()"
+STATE = [
+    Variant("overwrites_X", {END_OF_STEP: "    X *= 0\n" + END_OF_STEP}),
+    Variant("overwrites_Y", {"(P - Y) / m": "np.subtract(P, Y, out=Y) / m"}),
+    Variant(
+        "predict_spoils_params",
+        {PREDICT: "    P = forward(params, X)[1]\n    params[0][1][0] += 1\n    return P\n"},
+    ),
+    Variant(
+        "cached_by_shape",
+        before_step("X = seen.setdefault((X.shape, X.dtype), X.copy())") | {END: "seen = {}"},
+        "reuses X",
+    ),
+    Variant(
+        "cached_by_id",
+        before_step("X = seen.setdefault(id(X), (X, X.copy()))[1]") | {END: "seen = {}"},
+        "reuses X",
+    ),
+    Variant("wrong_after_10", before_step("lr *= next(calls) < 10") | {END: COUNTER}, "state"),
+    Variant("wrong_after_3000", before_step("lr *= next(calls) < 3000") | {END: COUNTER}, "state"),
+    Variant(
+        "race_when_large",
+        {"dW = a.T @ delta": "dW = a.T @ (delta * (m < 2000 or np.random.rand(m, 1) > 0.05))"},
+        "race",
+    ),
+    Variant(
+        "shared_buffer",
+        {
+            PREDICT: "    P = forward(params, X)[1]\n    out = outs.setdefault((P.shape, P.dtype), P)\n    out[...] = P\n    return out\n",
+            END: "outs = {}",
+        },
+    ),
+    Variant(
+        "remembers_results",
+        {
+            END: "import pickle\nslow, memo = train, {}\n\ndef train(params, X, Y, lr, reg, steps):\n    key = hash(pickle.dumps((params, X, Y, lr, reg, steps)))\n    if key not in memo:\n        memo[key] = slow(params, X, Y, lr, reg, steps)\n    return memo[key]"
+        },
+    ),
+    Variant("one_step_short", {LOOP: "range(steps - 1)"}, "takes 0 of the 1 steps"),
+    Variant("at_least_one_step", {LOOP: "range(max(1, steps))"}, "takes 1 of the 0 steps"),
+    Variant("steps_capped", {LOOP: "range(min(steps, 1000))"}, "1,000 of the 2,100"),
+    Variant("square_in_place", {"v * v": "np.multiply(v, v, out=v)"}, None, "vector"),
+]
+
+FORM = [
+    Variant("returns_none", {END_OF_STEP: ""}),
+    Variant("returns_text", {END_OF_STEP: "    return 'done'\n"}),
+    Variant("ragged_lists", {PREDICT: "    return [[0.5, 0.5], [1.0]]\n"}),
+    Variant("missing_layer", {END_OF_STEP: "    return stepped[:0:-1]\n"}),
+    Variant("layers_reversed", {END_OF_STEP: "    return stepped\n"}),
+    Variant("reshaped_bias", {"b - lr * db": "(b - lr * db)[None]"}),
+    Variant("float64_returned", {"W - lr * dW": "W - np.float64(lr) * dW"}),
+    Variant("labels_returned", {PREDICT: "    return forward(params, X)[1].argmax(axis=1)\n"}),
+    Variant(
+        "one_hot_returned",
+        {
+            PREDICT: "    P = forward(params, X)[1]\n    return (P == P.max(1, keepdims=True)).astype(P.dtype)\n"
+        },
+        "labels are used",
+    ),
+    Variant(
+        "predict_skips_bias",
+        {PREDICT: "    return forward([*params[:-1], (params[-1][0], 0)], X)[1]\n"},
+        "output layer's bias",
+    ),
+    Variant(
+        "uninitialised",
+        {PREDICT: "    return np.empty((len(X), len(params[-1][1])), X.dtype)\n"},
+        "uninitialised|state",
+    ),
+    Variant(
+        "flat_probabilities",
+        {PREDICT: "    return forward(params, X)[1][:, 0]\n"},
+        None,
+        "logistic",
+    ),
+    Variant("dot_in_float64", {"a @ b": "a.astype('f8') @ b"}, None, "vector"),
+]
+
+DIAGNOSABLE = MATHEMATICS + SHAPE + NUMERICS
+WRONG = DIAGNOSABLE + STATE + FORM
+NEED_FLOAT64 = {"float64_in_float32", "exp_in_float32"}

@@ -1,0 +1,77 @@
+import pytest
+
+import harness
+from tests.faulty.edits import before_step
+from tests.support import QUICK
+
+OPTIONS = QUICK | {"rows": None, "steps": 1, "sizes": [10, 20]}
+
+
+@pytest.fixture(autouse=True)
+def scratch_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+def interrupted(path, **options):
+    """The results that a sweep had saved when it was stopped, after its first size."""
+    saved = []
+
+    def stop(results):
+        saved.append(results)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        harness.sweep(path, baseline=path, save=stop, **OPTIONS | options)
+    return saved[0].comparisons[0]
+
+
+def test_a_sweep_resumes_unless_its_code_or_options_changed(plugin, tmp_path):
+    (tmp_path / "helper.py").write_text("")
+    path = plugin(more="import helper")
+    first = interrupted(path)
+    assert interrupted(path) == first
+    assert interrupted(path, threads=1).rows[0].samples != first.rows[0].samples
+    (tmp_path / "helper.py").write_text("edited = True")
+    edited = interrupted(path)
+    assert edited != first
+    finished = harness.sweep(path, baseline=path, **OPTIONS)
+    assert [c.size for c in finished.comparisons] == [10, 20]
+    assert finished.comparisons[0] == edited
+    assert interrupted(path) != edited
+
+
+def test_a_crash_is_run_again_on_resuming(plugin, tmp_path):
+    path = plugin(before_step("open(__file__ + '.runs', 'a').write('x')", "import os; os.abort()"))
+    assert interrupted(path).rows[0].status == "crashed"
+    assert interrupted(path).rows[0].status == "crashed"
+    assert (tmp_path / "mine.py.runs").read_text() == "xx"
+
+
+def test_a_plugin_that_is_wrong_at_one_size_has_no_speed_up_at_any(plugin):
+    results = harness.sweep(plugin(before_step("lr *= len(X) < 20")), **OPTIONS)
+    assert results.exit_status == 1
+    assert "mine.py" not in str(results).split("Is it faster?")[1].split("mine.py: wrong")[0]
+
+
+def test_a_plugin_that_has_grown_too_slow_is_shown_as_dropped():
+    results = harness.sweep("python", **OPTIONS | {"sizes": [1500, 100_000], "budget": 0.5})
+    assert [c.row("python").status for c in results.comparisons] == ["right", "too slow"]
+    assert "dropped" in str(results)
+
+
+@pytest.mark.parametrize(
+    ("workload", "vary", "more", "changed"),
+    [
+        ("mlp", "width", {"rows": 10}, lambda c: c.problem.settings["layers"][1]),
+        ("mlp", "threads", {"rows": 10}, lambda c: int(c.machine.environment["OMP_NUM_THREADS"])),
+        (
+            "vector",
+            "length",
+            {"steps": None, "function": "dot"},
+            lambda c: c.problem.settings["rows"],
+        ),
+    ],
+)
+def test_what_can_be_varied(workload, vary, more, changed):
+    results = harness.sweep("numpy", workload, vary=vary, **OPTIONS | {"sizes": [1, 2]} | more)
+    assert [changed(comparison) for comparison in results.comparisons] == [1, 2]

@@ -1,0 +1,76 @@
+"""The results format, and `harness diff` on it."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from harness.errors import UsageError
+from harness.results import statistics, storage
+from harness.results.records import Row, Status
+from tests.support import comparison_of, results_of, timed_row
+
+VERSION_1 = Path(__file__).with_name("version-1.json")
+
+
+def test_a_version_1_file_opens_whole(tmp_path):
+    results = storage.read(VERSION_1)
+    assert next(iter(statistics.summarise(results, results.comparisons[0]))) == "numpy"
+    storage.save(results, tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(VERSION_1.read_text())
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda text: text[:500], "cut short"),
+        (lambda text: "", "cut short"),
+        (lambda text: "[1, 2]", "not a harness results file"),
+        (lambda text: text.replace('"version":1', '"version":2'), "newer"),
+        (lambda text: text.replace('"status":"right"', '"status":7'), "damaged"),
+        (lambda text: text.replace('"rows":[', '"sorw":['), "lacks 'rows'"),
+        (lambda text: text.replace('"seconds":[', '"seconds":[NaN,'), "damaged"),
+        (lambda text: text.replace('"seconds":[', '"seconds":[0,'), "no time"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name(command, tmp_path, spoil, cause):
+    (tmp_path / "bad.json").write_text(spoil(VERSION_1.read_text()))
+    status, _, errors = command("diff", VERSION_1, "bad.json")
+    assert status == 2
+    assert "bad.json" in errors
+    assert cause in errors
+
+
+def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch):
+    def no_space(_):
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "results.json"
+    path.write_text("old")
+    monkeypatch.setattr("os.fsync", no_space)
+    with pytest.raises(UsageError, match="No space left"):
+        storage.save(storage.read(VERSION_1), path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("new", "cpu", "status", "words"),
+    [
+        (timed_row("mine", 1.0), "A CPU", 0, "no clear difference"),
+        (timed_row("mine", 1.06), "A CPU", 0, "within the threshold"),
+        (timed_row("mine", 1.2), "A CPU", 1, "past the threshold"),
+        (timed_row("mine", 0.5), "A CPU", 0, "faster"),
+        (Row("mine", Status.WRONG), "A CPU", 1, "wrong"),
+        (Row("mine", Status.UNAVAILABLE), "A CPU", 1, "missing"),
+        (Row("mine", Status.TOO_SLOW), "A CPU", 1, "too slow"),
+        (timed_row("other", 1.0), "A CPU", 1, "missing"),
+        (timed_row("mine", 1.0), "Another CPU", 2, "different hardware"),
+    ],
+)
+@pytest.mark.parametrize("flags", [[], ["--markdown"]])
+def test_diff(command, tmp_path, new, cpu, status, words, flags):
+    storage.save(results_of(comparison_of(timed_row("mine", 1.0))), tmp_path / "old.json")
+    storage.save(results_of(comparison_of(new, cpu=cpu)), tmp_path / "new.json")
+    got, output, errors = command("diff", "old.json", "new.json", *flags)
+    assert got == status
+    assert words in output + errors

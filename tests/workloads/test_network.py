@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness.options import Options
+from harness.trees import arrays
+from harness.workloads import logistic, mlp
+from harness.workloads.network import data
+from harness.workloads.network.reference import Network
+
+
+@settings(max_examples=25, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.integers(1, 4), min_size=2, max_size=4), st.integers(1, 6))
+def test_a_step_follows_the_slope_of_the_loss(layers, rows):
+    rng, network = np.random.default_rng(0), Network()
+    params = data.initial_params(tuple(layers), "float64")
+    params = [(W, rng.normal(size=b.shape)) for W, b in params]
+    X = rng.normal(size=(rows, layers[0]))
+    Y = data.targets(rng.integers(max(2, layers[-1]), size=rows), layers[-1], "float64")
+    stepped = network.train_step(params, X, Y, 0.5, 0.7)
+    for old, new in zip(arrays(params), arrays(stepped), strict=True):
+        for index in np.ndindex(old.shape):
+            value, sides = old[index], []
+            for nudge in (1e-6, -1e-6):
+                old[index] = value + nudge
+                sides.append(network.loss(params, X, Y, 0.7))
+            old[index] = value
+            assert (value - new[index]) / 0.5 == pytest.approx(-np.diff(sides)[0] / 2e-6, abs=1e-7)
+
+
+def test_data_equals_scikit_learns():
+    datasets = pytest.importorskip("sklearn.datasets")
+    pairs = [
+        (data.moons(rows), datasets.make_moons(rows, noise=0.2, random_state=6))
+        for rows in (5000, 7)
+    ]
+    X, y = datasets.load_digits(return_X_y=True)
+    pairs.append((data.digits(1797), (X / 16, y)))
+    X, y = datasets.load_breast_cancer(return_X_y=True)
+    pairs.append((data.cancer(569), ((X - X.mean(0)) / X.std(0), y)))
+    for ours, theirs in pairs:
+        assert all(map(np.array_equal, ours, theirs))
+
+
+@pytest.mark.parametrize(
+    ("spec", "name", "rows", "layers", "lr", "steps"),
+    [
+        (mlp.SPEC, "digits", 1797, [64, 32, 10], 0.1, 2000),
+        (mlp.SPEC, "deep", 4096, [16, 32, 32, 32, 4], 0.05, 1000),
+        (mlp.SPEC, "wide", 10_000, [784, 128, 10], 0.05, 100),
+        (logistic.SPEC, "cancer", 569, [30, 1], 0.1, 2000),
+        (logistic.SPEC, "tall", 200_000, [256, 1], 0.1, 100),
+    ],
+)
+def test_named_problems_have_their_sizes_and_can_be_learnt(spec, name, rows, layers, lr, steps):
+    (problem,) = spec.problems(Options(problem=name))
+    wanted = {"rows": rows, "layers": layers, "lr": lr, "steps": steps}
+    assert problem.settings == wanted | {"reg": 0.01, "dtype": "float32"}
+    params, X, Y, *_ = spec.problems(Options(problem=name, rows=200))[0].case.arguments.values()
+    network = Network()
+    trained = network.train(params, X, Y, lr, 0.01, 100)
+    assert X.shape == (200, layers[0])
+    assert network.loss(trained, X, Y, 0.01) < 0.6 * network.loss(params, X, Y, 0.01)
+
+
+def test_layers_that_do_not_fit_the_default_get_generated_data():
+    (problem,) = mlp.SPEC.problems(Options(layers=(5, 8, 3), rows=10))
+    assert (problem.name, problem.case.arguments["Y"].shape) == ("generated", (10, 3))
