@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from harness.cli import diffing, listing, measuring, scaffolding, training
+from harness.cli import diffing, listing, measuring, reporting, scaffolding, training
 from harness.errors import PluginError, UnavailableError, UsageError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command()(measuring.check)
 app.command()(measuring.compare)
 app.command()(measuring.sweep)
 app.command()(training.train)
+app.command()(reporting.report)
 app.command()(diffing.diff)
 app.command()(scaffolding.new)
 

@@ -1,0 +1,35 @@
+"""One plugin, one look, throughout a report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.results.records import Results
+
+# Okabe and Ito's colours, safe for colour-blind readers, less the two that need a certain page.
+_COLOURS = ["#0a7fc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"]
+_SHAPES = [("o", "●"), ("s", "■"), ("^", "▲"), ("D", "◆"), ("v", "▼"), ("*", "★"), ("P", "✚")]
+
+DISTINCT_COLOURS = len(_COLOURS)
+
+
+@dataclass(frozen=True)
+class Look:
+    colour: str
+    marker: str
+    glyph: str
+    """The marker as a character, for tables."""
+
+
+Palette = dict[str, Look]
+
+
+def palette_of(runs: Sequence[Results]) -> Palette:
+    """The baseline is grey. Where the colours run out, they repeat with another shape."""
+    rows = sorted((row for run in runs for row in run.rows), key=lambda row: not row.samples)
+    names = dict.fromkeys(row.name for row in rows)
+    baseline = next((run.baseline for run in runs if run.baseline in names), None)
+    looks = {baseline: Look("#8b929a", *_SHAPES[0])} if baseline else {}
+    for index, name in enumerate(name for name in names if name != baseline):
+        turn, colour = divmod(index, len(_COLOURS))
+        looks[name] = Look(_COLOURS[colour], *_SHAPES[turn % len(_SHAPES)])
+    return looks

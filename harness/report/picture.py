@@ -1,0 +1,44 @@
+"""The headline charts as one PNG, for a README or a slide."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from harness.errors import UsageError
+from harness.files import write_atomically
+from harness.report import across, findings
+from harness.report.charts import bars, curves
+from harness.report.charts.canvas import Chart, poster
+from harness.report.palette import Palette, palette_of
+from harness.results.records import Results
+
+
+def save(results: Sequence[Results], path: Path) -> None:
+    write_atomically(path, render(results))
+
+
+def render(results: Sequence[Results]) -> bytes:
+    """Each comparison's speed-ups and each sweep's scaling curves, over their provenance."""
+    runs = across.in_order(results)
+    palette = palette_of(runs)
+    drawn = [(run, own) for run in runs if (own := _charts(run, palette))]
+    if not drawn:
+        raise UsageError(
+            "These results have no speed-ups to draw; use those of compare or sweep, "
+            "with a baseline and another plugin that are both right."
+        )
+    charts, footer = [], []
+    for number, (run, own) in enumerate(drawn, 1):
+        prefix = f"{number}. " * (len(drawn) > 1)
+        charts += [replace(chart, title=prefix + chart.title) for chart in own]
+        footer += [prefix + findings.heading(run), across.hardware(run)]
+    # A machine that several runs share is named once, after the last of them.
+    footer = [line for i, line in enumerate(footer) if footer[i + 2 : i + 3] != [line]]
+    return poster(charts, [*footer, "Logarithmic scales. Whiskers are 95% intervals."])
+
+
+def _charts(results: Results, palette: Palette) -> list[Chart]:
+    if results.varied:
+        return curves.speedups(results, palette)
+    charts = [bars.speedups(results, comparison, palette) for comparison in results.comparisons]
+    return [chart for chart in charts if chart]

@@ -1,0 +1,74 @@
+"""Results from what `pytest --benchmark-json` saves of the benchmarks in `harness.testing`."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from harness.errors import UsageError
+from harness.results import storage
+from harness.results.records import FORMAT, Results, Status
+
+_BASELINE = "numpy"
+
+
+def from_json(document: dict[str, Any], path: Path) -> Results:
+    """Other people's benchmarks in the same file are passed over."""
+    try:
+        ours = [b for b in document["benchmarks"] if "harness" in b.get("extra_info", {})]
+        translated = _translate(ours, document["datetime"]) if ours else None
+    except KeyError as error:
+        raise UsageError(f"{path} is damaged: it lacks {error}.") from None
+    except (AttributeError, TypeError, ValueError):
+        raise UsageError(f"{path} is damaged: it is not as pytest-benchmark saves it.") from None
+    if translated is None:
+        raise UsageError(
+            f"{path} is a pytest-benchmark file, but has no benchmark that passed "
+            "from harness.testing.benchmarks."
+        )
+    return storage.from_json(translated, path)
+
+
+def _translate(benchmarks: list[Any], created: str) -> dict[str, Any]:
+    """As our own format, whose reader then checks every field."""
+    comparisons: dict[str, Any] = {}
+    for benchmark in benchmarks:
+        record = benchmark["extra_info"]["harness"]
+        shared = {"problem": record["problem"], "machine": record["machine"]}
+        key = json.dumps(shared, sort_keys=True)
+        rows = comparisons.setdefault(key, shared | {"rows": []})["rows"]
+        row = _row(record, benchmark["stats"])
+        if twin := next((other for other in rows if other["name"] == row["name"]), None):
+            twin.update(
+                row if twin["status"] == Status.RIGHT else {},
+                samples=twin["samples"] + row["samples"],
+            )
+        else:
+            rows.append(row)
+    names = [row["name"] for comparison in comparisons.values() for row in comparison["rows"]]
+    return {
+        "format": FORMAT,
+        "kind": "compare",
+        "command": "pytest --benchmark-only --benchmark-json results.json",
+        "created": datetime.fromisoformat(created).isoformat(timespec="seconds"),
+        "seed": 0,
+        "comparisons": list(comparisons.values()),
+        "baseline": _BASELINE if _BASELINE in names else names[0],
+    }
+
+
+def _row(record: dict[str, Any], stats: dict[str, Any]) -> dict[str, Any]:
+    sample = {
+        "problem": record["problem"]["name"],
+        "process": 0,
+        "round": 0,
+        "steps": record["steps"],
+        "seconds": stats.get("data") or [stats["median"]],
+    }
+    return {
+        "name": record["name"],
+        "status": Status.RIGHT if record["right"] is True else Status.WRONG,
+        "detail": record["detail"],
+        "error": record["error"],
+        "samples": [sample],
+    }
