@@ -147,11 +147,11 @@ def random_shapes(seed: int) -> Iterator[tuple[int, tuple[int, ...], str]]:
 
 def unseen_shapes(run: Run, function: str) -> None:
     names, shapes, ratios = run.names("mlp"), random_shapes(run.options.seed), []
-    title = f"`{function}` on random shapes, seed {run.options.seed}, one process each"
+    title = f"`{function}` on random shapes, seed {run.options.seed}"
     print_header(title, "Shape", "Ratio", "Fastest rival", OURS, "The rival")
     for rows, layers, dtype in islice(shapes, run.options.shapes):
         results = run.compare(
-            names, function=function, rows=rows, layers=layers, dtype=dtype, processes=1
+            names, function=function, rows=rows, layers=layers, dtype=dtype, processes=2
         )
         ratio, rival, cells = standing(results, results.comparisons[0])
         label = results.comparisons[0].problem.label

@@ -23,9 +23,9 @@ WIDE_HIDDEN, WIDE_OUTPUT = 32, 128
 
 def blocks(X: Array, layers: tuple[int, ...]) -> list[slice]:
     """Nearly equal runs of rows, the longest first."""
-    # Logistic regression makes one number a sample, and is better served by long BLAS calls.
-    width = sum(layers) if layers[-1] > 1 else 1
-    ideal = max(FEWEST_BLOCK_ROWS, BLOCK_BYTES // (width * X.itemsize))
+    # BLAS shares logistic regression's matrix-vector products among threads only if they are long.
+    budget = BLOCK_BYTES if layers[-1] > 1 else 8 * BLOCK_BYTES
+    ideal = max(FEWEST_BLOCK_ROWS, budget // (sum(layers) * X.itemsize))
     size = -(-len(X) // max(1, round(len(X) / ideal)))
     return [slice(start, start + size) for start in range(0, len(X), size)]
 
