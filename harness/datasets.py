@@ -140,7 +140,12 @@ def _top_rows(content: bytes, delimiter: str) -> list[tuple[int, list[str]]]:
 
 
 def _key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return _tidy(name).casefold()
+
+
+def _tidy(text: str) -> str:
+    """One spelling for text that looks the same: accents composed, and plain single spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _parse(content: bytes, header: _Header) -> pd.DataFrame:
@@ -201,13 +206,13 @@ def _standardised(values: Floats) -> tuple[Floats, float, float]:
 def _classes(cells: pd.Series, name: str) -> tuple[Floats, tuple[str, ...]]:
     """Each row's class, and the classes in order. Only the distinct spellings are examined."""
     codes, distinct = pd.factorize(cells.fillna(""))
-    spellings = [unicodedata.normalize("NFC", text).strip() for text in distinct]
+    spellings = list(map(_tidy, distinct))
     numbers = pd.to_numeric(pd.Series(spellings), errors="coerce").to_numpy(np.float64)
     numeric = np.isfinite(numbers)
     for code, text in enumerate(spellings):
         if not text or (text.casefold() in _MISSING and numeric.any()):
             fault = "has no label; fill it in or remove the row."
-        elif "\n" in text:
+        elif "\n" in distinct[code]:
             fault = "runs over several lines; a quote may be left open."
         else:
             continue

@@ -57,7 +57,7 @@ def train(
     from harness.plugins.registry import discover, load_spec
     from harness.report.findings import printable
     from harness.training import run
-    from harness.training.legend import legend_of, model_file
+    from harness.training.legend import class_sizes, legend_of, model_file
     from harness.training.trainer import in_worker
 
     record = discover().workload(workload)
@@ -92,7 +92,7 @@ def train(
     with in_worker(implementation, case, settings) as trainer:
         print(title, flush=True)
         if table:
-            print(printable(f"Classes: {', '.join(table.classes)}"))
+            print(printable(f"Classes: {class_sizes(case.arguments['Y'], legend)}"))
         every = run.curve_interval(case) if plot else run.PRINT_EVERY
         # The progress line takes `print` over to standard error, where a pipe would miss it.
         pipe = None if sys.stdout.isatty() else sys.stdout

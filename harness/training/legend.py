@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.trees import Floats, leaves
 from harness.workloads.network.functions import parameter_name
-from harness.workloads.network.reference import Params
+from harness.workloads.network.reference import Params, labels
 
 if TYPE_CHECKING:
     from harness.datasets import Table
@@ -30,6 +30,12 @@ def legend_of(table: "Table | None", layers: tuple[int, ...]) -> Legend:
     features = tuple(f"x{number + 1}" for number in range(layers[0]))
     classes = tuple(map(str, range(max(2, layers[-1]))))
     return Legend(features, classes, np.zeros(layers[0]), np.ones(layers[0]))
+
+
+def class_sizes(Y: Floats, legend: Legend) -> str:
+    """Each class with its rows, which shows up a misspelt label or a row of totals."""
+    sizes = np.bincount(labels(Y), minlength=len(legend.classes))
+    return ", ".join(f"{name} ({n:,})" for name, n in zip(legend.classes, sizes, strict=True))
 
 
 def model_file(params: Params, legend: Legend) -> bytes:

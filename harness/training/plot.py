@@ -85,9 +85,9 @@ def _boundary(
     )
     # A sample in random order, so that no class hides another because of the file's order.
     rows = np.random.default_rng(0).permutation(len(X))[:_MOST_POINTS]
-    points = X[rows] * legend.scale + legend.mean
+    x, y = (X[rows] * legend.scale + legend.mean).T
     size = 10 if len(rows) > 500 else 30
-    axes.scatter(*points.T, size, colours[truth[rows]], edgecolors="0.15", linewidths=0.3)
+    axes.scatter(x, y, s=size, c=colours[truth[rows]], edgecolors="0.15", linewidths=0.3)
     sampled = f" ({len(rows):,} of {len(X):,} rows shown)" if len(rows) < len(X) else ""
     axes.set_title(f"Decision boundary{sampled}")
     axes.set(xlabel=_short(legend.features[0]), ylabel=_short(legend.features[1]))

@@ -36,10 +36,14 @@ class Trainer:
         self._limit = request("open", WORKLOAD, implementation).limit
         self._require_support("train", case.arguments)
         request("stage", _TRAINING, RESUME, case.arguments)
+        self._unaudited = True
 
     def advance(self, steps: int) -> tuple[Params, float]:
         """The weights after so many more steps, and the seconds that the steps took."""
-        ran: Ran = self._request("run", _TRAINING, steps, 0.0, False)
+        ran: Ran = self._request("run", _TRAINING, steps, 0.0, self._unaudited)
+        self._unaudited = False
+        if ran.misconduct:
+            raise PluginError(f"{self.name} is wrong in train: {ran.misconduct}.")
         self.require("train", _any_values_like(self.case.arguments["params"]), ran.outputs[0])
         return ran.outputs[0], ran.seconds[0]
 
