@@ -5,7 +5,6 @@ Each kernel is therefore made by a function of the dtype, once.
 """
 
 from functools import cache
-from typing import Any
 
 from numba import cuda
 
@@ -19,9 +18,9 @@ LANES, WARPS, THREADS = GEOMETRY.lanes, GEOMETRY.warps, GEOMETRY.threads
 
 
 @inline
-def thread_index() -> Any:
-    # Unless it knows that an index is not negative, Numba tests for that at every access.
-    return cuda.threadIdx.x & 1023
+def bounded(thread: int) -> int:
+    """The same thread index, now known not to be negative. Numba would test at every access."""
+    return thread & 1023
 
 
 @cache
@@ -61,7 +60,8 @@ def _descend(dtype: DType) -> Kernel:
     @kernel(THREADS)
     def descend(theta: Array, partials: Array, decays: Array, rate: float) -> None:
         sums = cuda.shared.array((WARPS, LANES), real)
-        lane, warp = thread_index() % LANES, thread_index() // LANES
+        thread = bounded(cuda.threadIdx.x)
+        lane, warp = thread % LANES, thread // LANES
         p = cuda.blockIdx.x * LANES + lane
         total = real(0)
         if p < theta.size:

@@ -33,6 +33,7 @@ vars(np).setdefault("row_stack", np.vstack)
 # Small problems get few blocks on purpose.
 warnings.filterwarnings("ignore", message=".*Grid size .* under-utilization")
 
+# A device function may name `cuda` only in its kernel's own module, or the simulator races.
 inline = cuda.jit(device=True, inline="always")
 _peak_bytes = 0
 
@@ -41,14 +42,6 @@ def kernel(threads: int, blocks: int = 1) -> Callable[[Callable[..., None]], Ker
     """Compile with so few registers that `blocks` blocks of `threads` fit a multiprocessor."""
     options = {} if SIMULATED else {"launch_bounds": (threads, blocks), "lto": False}
     return lambda function: cuda.jit(**options)(function)
-
-
-def aligned_shared(shape: tuple[int, ...], dtype: DType) -> Kernel:
-    """A device function that gives a shared array which can be read 16 bytes at a time."""
-    real = dtype.type
-    if SIMULATED:  # It refuses the keyword.
-        return inline(lambda: cuda.shared.array(shape, real))
-    return inline(lambda: cuda.shared.array(shape, real, alignment=16))
 
 
 def launch(kernel: Kernel, blocks: int | tuple[int, ...], threads: int, *arguments: Any) -> None:

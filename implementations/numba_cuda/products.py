@@ -14,7 +14,7 @@ from harness.contract import Array
 from implementations.gpu.geometry import cover
 from implementations.gpu.layout import DType
 from implementations.numba_cuda import device
-from implementations.numba_cuda.common import THREADS, thread_index
+from implementations.numba_cuda.common import THREADS, bounded
 from implementations.numba_cuda.device import GEOMETRY, Kernel, inline, kernel, maths
 
 SIDE = GEOMETRY.side
@@ -74,7 +74,7 @@ def _operand(span: int, transposed: bool, dtype: DType) -> tuple[Kernel, Kernel,
     @inline
     def place(n: int) -> tuple[int, int]:
         # Neighbouring threads take neighbouring addresses, whichever way the operand lies.
-        thread = thread_index()
+        thread = bounded(cuda.threadIdx.x)
         if transposed:
             return thread % DEPTH, thread // DEPTH + n * (THREADS // DEPTH)
         return thread // extent + n * THREADS // extent, thread % extent + n * THREADS % extent
@@ -103,6 +103,14 @@ def _operand(span: int, transposed: bool, dtype: DType) -> tuple[Kernel, Kernel,
     return fetch, stage, own, carried
 
 
+def _aligned_shared(shape: tuple[int, ...], dtype: DType) -> Kernel:
+    """A device function that gives a shared array which can be read 16 bytes at a time."""
+    real = dtype.type
+    if device.SIMULATED:  # It refuses the keyword.
+        return inline(lambda: cuda.shared.array(shape, real))
+    return inline(lambda: cuda.shared.array(shape, real, alignment=16))
+
+
 @inline
 def _nothing(sums: Array, slabs: Array, turn: int, y: int, x: int) -> None:
     pass
@@ -116,7 +124,7 @@ def _kernel(kind: int, down: int, across: int, dtype: DType) -> Kernel:
     fetch_b, stage_b, own_column, carried_b = _operand(across, kind == GRADIENT, dtype)
     beside = SIDE * down  # B's slab lies to the right of A's.
     # The 4 is against bank conflicts.
-    allocate_slabs = device.aligned_shared((2, DEPTH, beside + SIDE * across + 4), dtype)
+    allocate_slabs = _aligned_shared((2, DEPTH, beside + SIDE * across + 4), dtype)
 
     def from_depth(k: int) -> Kernel:
         # The loop over k, unrolled by recursion: the compiler finds it too long to unroll.
@@ -140,7 +148,8 @@ def _kernel(kind: int, down: int, across: int, dtype: DType) -> Kernel:
         next_a = cuda.local.array(carried_a, real)
         next_b = cuda.local.array(carried_b, real)
         sums = cuda.local.array((down, across), real)
-        x, y = thread_index() % SIDE, thread_index() // SIDE
+        thread = bounded(cuda.threadIdx.x)
+        x, y = thread % SIDE, thread // SIDE
         top, left = cuda.blockIdx.y * SIDE * down, cuda.blockIdx.x * SIDE * across
         part = cuda.blockIdx.z
         _, height, width = C.shape

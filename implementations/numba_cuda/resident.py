@@ -13,7 +13,7 @@ from numba import cuda
 from harness.contract import Array
 from implementations.gpu.layout import DType, Layers, parameters
 from implementations.numba_cuda import device
-from implementations.numba_cuda.common import thread_index, to_probabilities
+from implementations.numba_cuda.common import bounded, to_probabilities
 from implementations.numba_cuda.device import GEOMETRY, Kernel, inline, kernel, maths
 
 GROUPS = GEOMETRY.side
@@ -87,7 +87,7 @@ def _kernel(layers: Layers, dtype: DType, threads: int) -> Kernel:
         gradient = cuda.local.array(size, real)
         x = cuda.local.array(features, real)
         y = cuda.local.array(classes, real)
-        thread = thread_index()
+        thread = bounded(cuda.threadIdx.x)
 
         owner = thread < size  # Of one parameter.
         decay = decays[thread] if owner else real(0)

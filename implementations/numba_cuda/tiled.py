@@ -18,8 +18,8 @@ from implementations.numba_cuda.common import (
     LANES,
     THREADS,
     WARPS,
+    bounded,
     descend,
-    thread_index,
     to_probabilities,
 )
 from implementations.numba_cuda.device import GEOMETRY, Kernel, inline, kernel, maths
@@ -61,7 +61,7 @@ def _kernel(dtype: DType) -> Kernel:
     def tiled(theta: Array, widths: Array, X: Array, Y: Array, partials: Array) -> None:
         # Every layer's values, one below the other. On the way back, derivatives replace them.
         tile = cuda.shared.array((units, PADDED_LANES), real)
-        thread, block = thread_index(), cuda.blockIdx.x
+        thread, block = bounded(cuda.threadIdx.x), cuda.blockIdx.x
         lane, warp = thread % LANES, thread // LANES
         rows, last = X.shape[1], len(widths) - 2
 

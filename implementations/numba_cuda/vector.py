@@ -10,7 +10,7 @@ from numba import cuda
 from harness.contract import Array
 from implementations.gpu.layout import DType
 from implementations.numba_cuda import device
-from implementations.numba_cuda.common import THREADS, blocks_for, thread_index
+from implementations.numba_cuda.common import THREADS, blocks_for, bounded
 from implementations.numba_cuda.device import Kernel, inline, kernel, maths
 
 probe, synchronize = device.probe, device.synchronize
@@ -84,7 +84,7 @@ def _block_sums(dtype: DType) -> Kernel:
     @kernel(THREADS)
     def block_sums(a: Array, b: Array, sums: Array) -> None:
         totals = cuda.shared.array(THREADS, real)
-        thread = thread_index()
+        thread = bounded(cuda.threadIdx.x)
         total = real(0)
         for i in range(cuda.grid(1), a.size, cuda.gridsize(1)):
             total += a[i] * b[i]
