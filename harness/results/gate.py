@@ -24,8 +24,8 @@ def judge(name: str, problem: str, speedup: Estimate, threshold: float) -> Chang
     if not slowdown.clear:
         return Change(name, problem, "no clear difference", False, slowdown)
     if slowdown.value > 1 + threshold:
-        return Change(name, problem, "slower, past the threshold", True, slowdown)
-    verdict = "faster" if slowdown.value < 1 else "slower, within the threshold"
+        return Change(name, problem, "regression", True, slowdown)
+    verdict = "faster" if slowdown.value < 1 else "slower, tolerated"
     return Change(name, problem, verdict, False, slowdown)
 
 

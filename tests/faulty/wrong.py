@@ -216,14 +216,28 @@ STATE = [
     Variant(
         "shared_buffer",
         {
-            PREDICT: "    P = forward(params, X)[1]\n    out = outs.setdefault((P.shape, P.dtype), P)\n    out[...] = P\n    return out\n",
+            PREDICT: (
+                "    P = forward(params, X)[1]\n"
+                "    out = outs.setdefault((P.shape, P.dtype), P)\n"
+                "    out[...] = P\n"
+                "    return out\n"
+            ),
             END: "outs = {}",
         },
     ),
     Variant(
         "remembers_results",
         {
-            END: "import pickle\nslow, memo = train, {}\n\ndef train(params, X, Y, lr, reg, steps):\n    key = hash(pickle.dumps((params, X, Y, lr, reg, steps)))\n    if key not in memo:\n        memo[key] = slow(params, X, Y, lr, reg, steps)\n    return memo[key]"
+            END: (
+                "import pickle\n"
+                "slow, memo = train, {}\n"
+                "\n"
+                "def train(params, X, Y, lr, reg, steps):\n"
+                "    key = hash(pickle.dumps((params, X, Y, lr, reg, steps)))\n"
+                "    if key not in memo:\n"
+                "        memo[key] = slow(params, X, Y, lr, reg, steps)\n"
+                "    return memo[key]"
+            )
         },
     ),
     Variant("one_step_short", {LOOP: "range(steps - 1)"}, "takes 0 of the 1 steps"),
@@ -244,7 +258,10 @@ FORM = [
     Variant(
         "one_hot_returned",
         {
-            PREDICT: "    P = forward(params, X)[1]\n    return (P == P.max(1, keepdims=True)).astype(P.dtype)\n"
+            PREDICT: (
+                "    P = forward(params, X)[1]\n"
+                "    return (P == P.max(1, keepdims=True)).astype(P.dtype)\n"
+            )
         },
         "labels are used",
     ),

@@ -36,6 +36,9 @@ def train(params, X, Y, lr, reg, steps):
     params = eager_train([(W.array, b.array) for W, b in params], X.array, Y.array, lr, reg, steps)
     return [(OnDevice(W), OnDevice(b)) for W, b in params]
 
+def predict(params, X):
+    return OnDevice(forward([(W.array, b.array) for W, b in params], X.array)[1])
+
 def device_info():
     return {"device": "a fake"}
 

@@ -57,8 +57,8 @@ def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch):
     ("new", "cpu", "status", "words"),
     [
         (timed_row("mine", 1.0), "A CPU", 0, "no clear difference"),
-        (timed_row("mine", 1.06), "A CPU", 0, "within the threshold"),
-        (timed_row("mine", 1.2), "A CPU", 1, "past the threshold"),
+        (timed_row("mine", 1.06), "A CPU", 0, "tolerated"),
+        (timed_row("mine", 1.2), "A CPU", 1, "regression"),
         (timed_row("mine", 0.5), "A CPU", 0, "faster"),
         (Row("mine", Status.WRONG), "A CPU", 1, "wrong"),
         (Row("mine", Status.UNAVAILABLE), "A CPU", 1, "missing"),

@@ -58,7 +58,8 @@ def test_a_noisy_machine_is_called_out(spread, called_out):
         ([2, 3, 4], "jit is faster than numpy at every size timed (10 rows to 1,000 rows)."),
         (
             [2, 0.5, 2],
-            "jit is faster than numpy at first, then slower from about 32 rows, then faster from about 320 rows.",
+            "jit is faster than numpy at first, then slower from about 32 rows, "
+            "then faster from about 320 rows.",
         ),
         (
             [1, 2, 2],

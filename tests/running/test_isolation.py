@@ -73,7 +73,7 @@ def test_no_process_outlives_the_harness(plugin, tmp_path, words, sent):
     # In compare, the idle one is suspended while the other hangs.
     paths = plugin(HANG, SPAWN), plugin(more=SPAWN, name="idle")
     run = subprocess.Popen(
-        [*HARNESS, *words, "--impl", "mine.py", "--seed", "0"], cwd=tmp_path, stderr=subprocess.PIPE
+        [*HARNESS, *words, "--impl", "mine.py", "--seed", "1"], cwd=tmp_path, stderr=subprocess.PIPE
     )
     wait_until((tmp_path / "mine.py.hung").exists)
     run.send_signal(getattr(signal, sent))

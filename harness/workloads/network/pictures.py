@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.results.records import Boundary, Curve, Pictures
 from harness.spec import Case, Runner
-from harness.trees import arrays
+from harness.trees import Floats, arrays
 from harness.workloads.network.reference import Network, Params, labels, layers_of
 
 _SECONDS_EACH = 2.0
@@ -36,13 +36,18 @@ def illustrate(case: Case, runners: Mapping[str, Runner]) -> Pictures:
     axes = [np.linspace(low[axis], high[axis], _GRID[axis]) for axis in (0, 1)]
     grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2).astype(X.dtype)
     for name, run in runners.items():
-        if weights := trained[name] or baseline_weights:
-            probabilities, _ = run("predict", {"params": weights, "X": grid})
-            if probabilities is not None:
-                rows = labels(probabilities).reshape(_GRID[::-1])
-                text = ["".join(map(str, row)) for row in rows]
-                pictures.boundaries[name] = Boundary(text, trained[name] is not None)
+        weights = trained[name] or baseline_weights
+        if weights and (found := predicted_labels(run, weights, grid)) is not None:
+            text = ["".join(map(str, row)) for row in found.reshape(_GRID[::-1])]
+            pictures.boundaries[name] = Boundary(text, trained[name] is not None)
     return pictures
+
+
+def predicted_labels(run: Runner, params: Params, X: Floats) -> Floats | None:
+    probabilities, _ = run("predict", {"params": params, "X": X})
+    return (
+        labels(probabilities) if np.shape(probabilities) == (len(X), len(params[-1][1])) else None
+    )
 
 
 def _train(case: Case, run: Runner) -> tuple[Curve, Params | None]:

@@ -55,9 +55,9 @@ class NetworkSpec(Spec):
         return diagnose(observations)
 
     def labels(self, case: Case, output: Tree, run: Runner) -> Floats | None:
-        if case.function != "predict":
-            output, _ = run("predict", {"params": output, "X": case.arguments["X"]})
-        return None if output is None else reference.labels(output)
+        if case.function == "predict":
+            return reference.labels(output)
+        return pictures.predicted_labels(run, output, case.arguments["X"])
 
     def illustrate(self, problem: Problem, runners: Mapping[str, Runner]) -> Pictures | None:
         return pictures.illustrate(problem.case, runners) if problem.function == "train" else None
