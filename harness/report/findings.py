@@ -107,6 +107,7 @@ def answer(results: Results) -> list[str]:
     """Who is right, who is fastest, by how much, and from what size on."""
     sentences = [_who_is_right(deciding_rows(results))]
     if results.varied:
+        sentences += _fastest_at_largest(results)
         sentences += [crossover.sentence for crossover in crossovers(results)]
     elif len(results.comparisons) == 1:
         sentences += _who_is_fastest(results, results.comparisons[0])
@@ -152,6 +153,13 @@ def _who_is_fastest(results: Results, comparison: Comparison) -> list[str]:
     if ratio and (ratio.clear or not units.bounded(ratio)) and second.name != results.baseline:
         opening += f", and {units.times(ratio.value)} that of {results.baseline}"
     return [opening + "."]
+
+
+def _fastest_at_largest(results: Results) -> list[str]:
+    size = max(comparison.size or 0 for comparison in results.comparisons)
+    largest = [comparison for comparison in results.comparisons if comparison.size == size]
+    found = _who_is_fastest(results, largest[0]) if len(largest) == 1 else []
+    return [f"At the largest size ({results.varied} {size:,}), {sentence}" for sentence in found]
 
 
 def _fastest_by_function(results: Results) -> list[str]:

@@ -21,7 +21,7 @@ def render(results: Sequence[Results]) -> bytes:
     """Each comparison's speed-ups and each sweep's scaling curves, over their provenance."""
     runs = across.in_order(results)
     palette = palette_of(runs)
-    drawn = [(run, own) for run in runs if (own := _charts(run, palette))]
+    drawn = [(run, own) for run in runs if (own := _charts(run, palette, alone=len(runs) == 1))]
     if not drawn:
         raise UsageError(
             "These results have no speed-ups to draw; use those of compare or sweep, "
@@ -34,11 +34,14 @@ def render(results: Sequence[Results]) -> bytes:
         footer += [prefix + findings.heading(run), across.hardware(run)]
     # A machine that several runs share is named once, after the last of them.
     footer = [line for i, line in enumerate(footer) if footer[i + 2 : i + 3] != [line]]
-    return poster(charts, [*footer, "Logarithmic scales. Whiskers are 95% intervals."])
+    return poster(
+        charts, [*footer, "Logarithmic scales. Whiskers and pale bars are 95% intervals."]
+    )
 
 
-def _charts(results: Results, palette: Palette) -> list[Chart]:
+def _charts(results: Results, palette: Palette, alone: bool) -> list[Chart]:
     if results.varied:
-        return curves.speedups(results, palette)
+        ratios = curves.speedups(results, palette)
+        return ratios + curves.scaling(results, palette) if alone and len(ratios) == 1 else ratios
     charts = [bars.speedups(results, comparison, palette) for comparison in results.comparisons]
     return [chart for chart in charts if chart]

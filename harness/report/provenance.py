@@ -11,10 +11,8 @@ def provenance(results: Results) -> list[tuple[str, str]]:
         versions = ", ".join(f"{name} {version}" for name, version in host.versions.items())
         lines += [("machine", machine), ("versions", versions)]
     lines += [("device", ", ".join(row.device.values())) for row in results.rows]
-    lines += [
-        ("made", date(results)),
-        ("took", units.duration(results.seconds) * bool(results.seconds)),
-    ]
+    lines.append(("made", date(results)))
+    lines.append(("took", units.duration(results.seconds) if results.seconds else ""))
     return [(label, text) for label, text in dict.fromkeys(lines) if text]
 
 

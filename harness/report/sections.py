@@ -41,8 +41,8 @@ def of_run(results: Results, palette: Palette) -> list[Section]:
     )
     faster = Section(
         tables.FASTER,
-        "The scale is logarithmic: bars to the right of 1x are faster than the baseline. "
-        "Whiskers, where there are any, are 95% intervals.",
+        "Right of 1x is faster than the baseline, on a logarithmic scale. "
+        "Whiskers are 95% intervals.",
         _present(bars.speedups(results, comparison, palette) for comparison in unsized),
         by_title.get(tables.FASTER, []),
     )
@@ -57,14 +57,14 @@ def of_run(results: Results, palette: Palette) -> list[Section]:
         faster,
         Section(
             "Where does the time go?",
-            "Shares of the whole run, imports aside. First call is what that call takes beyond a "
-            "steady one; transfers are upload, preparation and download.",
+            "First call is what that call takes beyond a steady one; transfers are upload, "
+            "preparation and download. Start-up, which is mostly imports, is in the table alone.",
             _present(bars.phases(results, comparison, palette) for comparison in unsized),
             by_title.get(tables.SET_UP, []) + by_title.get(tables.RESOURCES, []),
         ),
         Section(
             "How steady are the times?",
-            "A tick is a timed call, and each process has its own line. "
+            "The raw samples: a tick is a timed call, and each process has its own line. "
             "Where there are hundreds, they are thinned evenly, keeping the fastest and slowest.",
             _present(bars.samples(results, c, palette) for c in _sampled(results)),
         ),

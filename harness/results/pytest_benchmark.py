@@ -26,7 +26,20 @@ def from_json(document: dict[str, Any], path: Path) -> Results:
             f"{path} is a pytest-benchmark file, but has no benchmark that passed "
             "from harness.testing.benchmarks."
         )
-    return storage.from_json(translated, path)
+    results = storage.from_json(translated, path)
+    _note_gaps(results)
+    return results
+
+
+def _note_gaps(results: Results) -> None:
+    """pytest-benchmark saves nothing of a benchmark that was skipped or that raised."""
+    for comparison in results.comparisons:
+        siblings = [c for c in results.comparisons if c.problem.name == comparison.problem.name]
+        for row in comparison.rows:
+            if gaps := [c.problem.function for c in siblings if not c.row(row.name)]:
+                row.notes.append(
+                    f"The file has no {' or '.join(gaps)} of it: pytest skipped that, or it failed."
+                )
 
 
 def _translate(benchmarks: list[Any], created: str) -> dict[str, Any]:
@@ -39,10 +52,10 @@ def _translate(benchmarks: list[Any], created: str) -> dict[str, Any]:
         rows = comparisons.setdefault(key, shared | {"rows": []})["rows"]
         row = _row(record, benchmark["stats"])
         if twin := next((other for other in rows if other["name"] == row["name"]), None):
-            twin.update(
-                row if twin["status"] == Status.RIGHT else {},
-                samples=twin["samples"] + row["samples"],
-            )
+            # Timed twice: all its samples count, and a failure stands.
+            twin["samples"] += row.pop("samples")
+            if twin["status"] is Status.RIGHT:
+                twin.update(row)
         else:
             rows.append(row)
     names = [row["name"] for comparison in comparisons.values() for row in comparison["rows"]]

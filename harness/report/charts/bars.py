@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from harness.report import findings, units
 from harness.report.charts import scales
-from harness.report.charts.canvas import DANGER, GUIDE, LINE, Chart, label
+from harness.report.charts.canvas import DANGER, FIGURE, GUIDE, LINE, Chart, label
 from harness.report.palette import Look, Palette
 from harness.results.records import Comparison, Results, Row
 from harness.results.statistics import Estimate, Summary, summarise
@@ -75,8 +75,8 @@ def errors(results: Results, palette: Palette) -> Chart | None:
 
 
 def phases(results: Results, comparison: Comparison, palette: Palette) -> Chart | None:
-    runs = []
-    for name, summary in summarise(results, comparison).items():
+    summaries, runs = summarise(results, comparison), []
+    for name, summary in summaries.items():
         if summary.setup:
             runs.append((name, name, _phases(summary, 0)))
         if cold := summary.cold_first_call:
@@ -84,10 +84,13 @@ def phases(results: Results, comparison: Comparison, palette: Palette) -> Chart 
     if not runs:
         return None
 
+    def total(name: str, parts: list[float]) -> str:
+        return "~" * summaries[name].extrapolated + units.duration(sum(parts))
+
     def draw(axes: Axes) -> None:
         axes.set_xlim(0, 1)
         axes.set_xticks([0.25, 0.5, 0.75], ["25%", "50%", "75%"])
-        _rows(axes, [(text, units.duration(sum(parts))) for _, text, parts in runs])
+        _rows(axes, [(text, total(name, parts)) for name, text, parts in runs])
         for y, (name, _, parts) in enumerate(runs):
             left, colour = 0.0, palette[name].colour
             for seconds, look in zip(parts, _PHASES.values(), strict=True):
@@ -99,41 +102,39 @@ def phases(results: Results, comparison: Comparison, palette: Palette) -> Chart 
         under = (0.5, -0.28 / (_ROW * len(runs)))
         axes.legend(keys, names, loc="upper center", bbox_to_anchor=under, ncols=4, handlelength=1)
 
-    title = _titled("Where the time goes", results, comparison)
+    title = _titled("Shares of the whole run", results, comparison)
     return Chart(title, draw, _ROW * len(runs), below=0.3 + LINE)
 
 
 def samples(results: Results, comparison: Comparison, palette: Palette) -> Chart | None:
-    rows = [row for name in summarise(results, comparison) if (row := comparison.row(name))]
-    if not rows:
+    steps = {name: summary.step.value for name, summary in summarise(results, comparison).items()}
+    calls = {name: _calls(row, steps[name]) for name in steps if (row := comparison.row(name))}
+    if not calls:
         return None
-    calls = {row.name: _calls_by_process(row) for row in rows}
 
     def draw(axes: Axes) -> None:
-        values = [seconds for own in calls.values() for process in own for seconds in process]
-        scales.log_x(axes, values, units.duration)
-        _rows(axes, [(name, f"{sum(map(len, own)):,} calls") for name, own in calls.items()])
+        values = [ratio for own in calls.values() for process in own for ratio in process]
+        scales.log_x(axes, values, scales.ratio)
+        _rows(axes, [(name, f"1x is {units.duration(step)}") for name, step in steps.items()])
         for y, (name, own) in enumerate(calls.items()):
             for number, process in enumerate(own):
-                shown = np.quantile(
-                    process,
-                    np.linspace(0, 1, min(len(process), max(2, _MOST_CALLS // len(own)))),
-                    method="nearest",
-                )
-                top, bottom = (y - 0.2 + 0.45 * (number + end) / len(own) for end in (0, 0.85))
+                count = min(len(process), max(2, _MOST_CALLS // len(own)))
+                shown = np.quantile(process, np.linspace(0, 1, count), method="nearest")
+                top, bottom = (y - 0.22 + 0.55 * (number + end) / len(own) for end in (0, 0.85))
                 # One broken line is a fraction of the size of a marker for each call.
                 ys = np.tile([top, bottom, np.nan], len(shown))
                 axes.plot(shown.repeat(3), ys, color=palette[name].colour, solid_capstyle="butt")
 
-    title = _titled(f"Raw samples, {findings.per(comparison)}", results, comparison)
+    title = _titled("Samples", results, comparison)
     size = f" ({results.varied} {comparison.size:,})" if comparison.size else ""
-    return Chart(title + size, draw, _ROW * len(rows))
+    return Chart(title + size, draw, 1.3 * _ROW * len(calls))
 
 
-def _calls_by_process(row: Row) -> list[list[float]]:
+def _calls(row: Row, typical: float) -> list[list[float]]:
+    """Each process's times, as multiples of the typical one."""
     calls = defaultdict[int, list[float]](list)
     for sample in row.samples:
-        calls[sample.process] += [seconds / sample.steps for seconds in sample.seconds]
+        calls[sample.process] += [seconds / sample.steps / typical for seconds in sample.seconds]
     return list(calls.values())
 
 
@@ -152,7 +153,7 @@ def _rows(axes: Axes, texts: Sequence[tuple[str, str]]) -> None:
     across = axes.get_yaxis_transform()
     for y, (name, figure) in enumerate(texts):
         axes.text(0, y - 0.29, label(name, 50 - len(figure)), transform=across)
-        axes.text(1, y - 0.29, figure, transform=across, ha="right", weight="bold")
+        axes.text(1, y - 0.29, figure, transform=across, ha="right", **FIGURE)
 
 
 def _mark(axes: Axes, x: float, rows: int, colour: str) -> None:
@@ -161,7 +162,8 @@ def _mark(axes: Axes, x: float, rows: int, colour: str) -> None:
 
 
 def _bar(axes: Axes, y: int, start: float, end: Estimate, look: Look) -> None:
-    axes.barh(y, end.value - start, _BAR, start, color=look.colour, alpha=0.55, linewidth=0)
-    axes.plot(end.value, y, color=look.colour, marker=look.marker, markersize=9, zorder=4)
+    axes.barh(y, end.value - start, _BAR, start, color=look.colour, linewidth=0)
+    if end.value == start:
+        axes.plot(start, y, look.marker, color=look.colour, markersize=8, zorder=4)
     if units.bounded(end) and end.low < end.high:
         axes.plot([end.low, end.high], [y, y], "|-", color="black", linewidth=1, zorder=5)

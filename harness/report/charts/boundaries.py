@@ -39,7 +39,7 @@ def boundaries(pictures: Pictures, baseline: str | None) -> list[Drawing]:
         else:
             caption = f"Same as {first} at all {grid.size:,} points."
         if not pictures.boundaries[name].own_weights:
-            caption += " It did not finish training, so it predicts from the baseline's weights."
+            caption += " Too slow to train: it used the baseline's weights."
         drawings.append(Drawing(name, caption, bool(differing.any()), drawn[grid.tobytes()]))
     return drawings
 
@@ -59,7 +59,7 @@ def _chart(pictures: Pictures, grid: NDArray[np.int8], differing: NDArray[np.boo
         for label in np.unique(grid):
             region = (grid == label).astype(float)
             axes.contourf(x, y, region, [0.5, 1.5], colors=[colours[label]], alpha=0.3)
-        axes.scatter(*points.T[:2], 7, colours[points[:, 2].astype(int)], linewidths=0)
+        axes.scatter(points[:, 0], points[:, 1], 7, colours[points[:, 2].astype(int)], lw=0)
         # A few stray points need rings to be seen at all; a whole region does not.
         if differing.sum() <= _MOST_RINGS:
             axes.plot(x[differing], y[differing], "ko", markersize=9, markerfacecolor="none")
@@ -67,4 +67,4 @@ def _chart(pictures: Pictures, grid: NDArray[np.int8], differing: NDArray[np.boo
         axes.set(xlim=(left, right), ylim=(bottom, top))
         axes.set_axis_off()
 
-    return Chart("", draw, 2.2, left=0.08, right=0.08, below=0.08, width=3.1)
+    return Chart("", draw, 2.25, left=0, right=0, above=0, below=0, width=3)

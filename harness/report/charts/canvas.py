@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from matplotlib import style
@@ -20,6 +20,8 @@ WIDTH = 4.4
 LINE = 0.19
 GUIDE = "#8b929a"
 DANGER = "#e5484d"
+FIGURE: dict[str, Any] = {"weight": "bold", "family": "DejaVu Sans"}
+"""The style of a number. The fonts that we fall back on for names may have no bold."""
 
 _TITLE, _GAP = 0.45, 0.25
 _CJK_FONTS = {"Noto Sans CJK SC", "WenQuanYi Micro Hei", "PingFang SC", "Microsoft YaHei"}
@@ -52,15 +54,16 @@ class Chart:
     title: str
     draw: Callable[[Axes], None]
     height: float
-    """Of the plot itself. The other three are the margins that its labels need."""
+    """Of the plot itself. The next four are the margins that its labels need."""
     left: float = 0.08
     right: float = 0.08
+    above: float = 0.08
     below: float = 0.28
     width: float = WIDTH
 
     @property
     def full_height(self) -> float:
-        return self.height + self.below + 0.08
+        return self.above + self.height + self.below
 
 
 def label(text: str, most: int = 32) -> str:
@@ -80,23 +83,24 @@ def svg(chart: Chart) -> str:
 
 def png(chart: Chart) -> bytes:
     with _styled():
-        return _saved(_alone(chart), format="png", dpi=150)
+        return _saved(_alone(chart), format="png", dpi=130)
 
 
 def poster(charts: Sequence[Chart], footer: Sequence[str]) -> bytes:
     """One PNG: the charts under their titles, two abreast, and lines of small print."""
     bands = [charts[start : start + 2] for start in range(0, len(charts), 2)]
     heights = [_TITLE + max(chart.full_height for chart in band) for band in bands]
-    size = (len(bands[0]) * (WIDTH + _GAP) + _GAP, sum(heights) + LINE * (len(footer) + 1))
+    size = (len(bands[0]) * (WIDTH + _GAP) + _GAP, sum(heights) + 0.14 * len(footer) + _GAP)
     with _styled():
         figure, top = Figure(size), size[1]
         inches = figure.dpi_scale_trans
         for band, height in zip(bands, heights, strict=True):
             for column, chart in enumerate(band):
                 left = _GAP + column * (WIDTH + _GAP)
-                title = label(chart.title, 50)
-                figure.text(left + 0.08, top - 0.33, title, weight="bold", transform=inches)
-                _place(figure, chart, left, top - _TITLE)
+                title = label(chart.title, 48)
+                figure.text(left + 0.08, top - 0.33, title, size=11.5, transform=inches)
+                filled = replace(chart, height=height - _TITLE - chart.above - chart.below)
+                _place(figure, filled, left, top - _TITLE)
             top -= height
         small_print = "\n".join(label(line, 72 * len(bands[0])) for line in footer)
         figure.text(_GAP + 0.08, top - 0.05, small_print, size=7.5, va="top", transform=inches)

@@ -4,13 +4,16 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from typing import cast
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.transforms import offset_copy
 
 from harness.report import findings, units
 from harness.report.charts import scales
-from harness.report.charts.canvas import GUIDE, LINE, Chart, label
+from harness.report.charts.canvas import FIGURE, GUIDE, LINE, Chart, label
 from harness.report.palette import DISTINCT_COLOURS, Look, Palette
 from harness.results.crossovers import Crossover, crossovers
 from harness.results.records import Comparison, Curve, Results
@@ -59,7 +62,7 @@ def speedups(results: Results, palette: Palette) -> list[Chart]:
             # Neighbours take turns below and above the line.
             offset = (7, 8 if index % 2 else -15)
             text = scales.count(float(f"{size:.2g}"))
-            axes.annotate(text, (size, 1), offset, textcoords="offset points", weight="bold")
+            axes.annotate(text, (size, 1), offset, textcoords="offset points", **FIGURE)
 
     charts = []
     for function, own in found.items():
@@ -110,9 +113,11 @@ def _charts(
     def with_legend(group: list[str], axes: Axes) -> None:
         draw(axes, group)
         keys = [Line2D([], [], color=palette[n].colour, marker=palette[n].marker) for n in group]
-        under = (-0.15, -(_AXIS + 0.04) / _HEIGHT)
+        under = offset_copy(axes.transAxes, cast(Figure, axes.figure), -0.5, -_AXIS - 0.04)
         texts = [label(name, 22) for name in group]
-        axes.legend(keys, texts, loc="upper left", bbox_to_anchor=under, ncols=2)
+        axes.legend(
+            keys, texts, loc="upper left", bbox_to_anchor=(0, 0), bbox_transform=under, ncols=2
+        )
 
     present = set(names)
     common = [name for name in present if name == baseline]

@@ -10,7 +10,7 @@ from harness.report import units
 from harness.results.statistics import Estimate
 
 _LEAST_SPAN = 2.6
-_MOST_TICKS = 6
+_MOST_TICKS = 7
 
 
 def log_x(axes: Axes, values: Iterable[float], show: Callable[[float], str]) -> float:
@@ -53,7 +53,7 @@ def count(value: float) -> str:
 
 
 def ratio(value: float) -> str:
-    return f"{value:,.0f}x" if value >= 1 else f"1/{1 / value:,.0f}x"
+    return f"{value:,g}x" if value > 0.1 else f"1/{1 / value:,g}x"
 
 
 def _limits(values: Iterable[float]) -> tuple[float, float]:
@@ -65,13 +65,14 @@ def _limits(values: Iterable[float]) -> tuple[float, float]:
 
 def _ticks(low: float, high: float) -> list[float]:
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    fine = [t for power in powers for m in (1, 2, 5) if low <= (t := m * 10.0**power) <= high]
-    if len(fine) <= _MOST_TICKS:
-        return fine
+    for steps in [(1, 1.5, 2, 3, 5, 7), (1, 2, 5)]:
+        fine = [t for power in powers for m in steps if low <= (t := m * 10.0**power) <= high]
+        if len(fine) < _MOST_TICKS:
+            return fine
     whole = [power for power in powers if low <= 10.0**power <= high]
     stride = math.ceil(len(whole) / _MOST_TICKS)
     return [10.0**power for power in whole if power % stride == 0]
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"\.0+\b", "", text)
+    return re.sub(r"\.0+\b|(\.\d)0\b", r"\1", text)

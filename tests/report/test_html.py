@@ -1,0 +1,115 @@
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+
+import matplotlib
+
+from harness.report.html import render
+from harness.report.palette import palette_of
+from harness.results.records import Row, Status
+from tests.report.made_up import AWKWARD, TIMES, awkward, compared, swept, wrong
+
+
+class Page(HTMLParser):
+    """The page's text, by the tag around it and by the heading above it."""
+
+    def __init__(self, *results):
+        super().__init__()
+        self.tags, self.texts, self.sections, self._heading = [], [], {}, ""
+        self.feed(render(results))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+
+    def handle_data(self, data):
+        if data.strip() and self.tags[-1] not in ("style", "script"):
+            self.texts.append((self.tags[-1], data))
+            if self.tags[-1] in ("h2", "h3"):
+                self._heading = data
+            self.sections[self._heading] = self.sections.get(self._heading, "") + data + "\n"
+
+    def inside(self, tag):
+        return [text for around, text in self.texts if around == tag]
+
+
+def test_it_opens_with_the_answer_and_closes_with_the_command():
+    page = Page(compared(pictures=True))
+    assert "fast is fastest: 11.1x the speed of numpy." in page.sections[""]
+    assert list(page.sections)[1:] == [
+        "Is it faster?",
+        "Where does the time go?",
+        "How steady are the times?",
+        "Is it right?",
+        "Do they learn the same thing?",
+        "How was it run?",
+    ]
+    assert (page.tags.count("svg"), page.tags.count("img")) == (5, 3)
+    assert "numpy 2.4.6" in page.sections["How was it run?"]
+    assert page.texts[-1][1] == "harness compare --seed 7"
+
+
+def test_a_wrong_plugin_has_its_diagnosis_and_no_rank():
+    absent = Row("gpu", Status.UNAVAILABLE, detail="no driver")
+    sections = Page(compared(more=[wrong(), absent])).sections
+    assert [title for title, text in sections.items() if "cheat" in text] == ["", "Is it right?"]
+    assert "cheat failed" in sections[""]
+    assert "no penalty" in sections["Is it right?"] and "no driver" in sections["Is it right?"]
+
+
+def test_parts_without_data_are_left_out():
+    page = Page(compared({}, [Row("gpu", Status.UNAVAILABLE, detail="no driver")]))
+    assert list(page.sections) == ["", "Is it right?", "How was it run?"]
+    assert "Nothing could run here." in page.sections[""]
+    assert "svg" not in page.tags
+
+
+def test_a_sweep_marks_its_crossover():
+    page = Page(swept())
+    assert "At the largest size (rows 1,000), fast is fastest: 10.0x" in page.sections[""]
+    assert "fast is faster than numpy from about 100 rows." in page.sections[""]
+    # Both charts have 100 on their axis, and one has it beside the ring too.
+    assert page.sections["From what size on?"].splitlines().count("100") == 3
+
+
+def test_a_disagreeing_boundary_is_counted_and_drawn_differently():
+    results = compared(pictures=True)
+    results.comparisons[0].pictures.boundaries["slow"].grid[0] = "1111"
+    text = render([results])
+    assert "Differs from numpy at 2 of 12 points." in text
+    assert "Same as numpy at all 12 points." in text
+    numpy, fast, slow = re.findall(r'base64,([^"]+)', text)
+    assert numpy == fast != slow
+
+
+def test_awkward_names_stay_text_whatever_the_matplotlibrc():
+    with matplotlib.rc_context({"text.usetex": True, "svg.fonttype": "path"}):
+        page = Page(awkward())
+    assert (page.tags.count("script"), page.tags.count("img")) == (1, len(AWKWARD) + 1)
+    assert set(AWKWARD) <= set(page.inside("text")) & set(page.inside("span"))
+    assert "\n".join([*AWKWARD, r"\x1b[2J\udc80"]) in page.inside("dd")
+
+
+def test_the_home_folder_is_not_named(monkeypatch):
+    monkeypatch.setattr(Path, "home", lambda: Path("/home/ada"))
+    results = compared({"/home/ada/k.py": 1e-5}, [wrong(detail="in /home/ada/w.py")])
+    results.command = "harness compare --impl /home/ada/k.py"
+    text = render([results])
+    assert "/ada" not in text and "~/k.py" in text and "~/w.py" in text
+
+
+def test_one_machine_gets_a_history_oldest_first():
+    later = compared({"numpy": 1e-4, "fast": 1.8e-5}, [wrong("slow")], day=9)
+    sections = Page(later, compared()).sections
+    assert "from run 1 to run 2, fast is 2.00x slower and slow is now wrong." in sections[""]
+    assert "18.0 µs" in sections["One machine's history"]
+
+
+def test_different_machines_stand_side_by_side():
+    sections = Page(compared(), compared(TIMES | {"slow": 1e-6}, cpu="Other CPU")).sections
+    assert "the fastest is fast in run 1 (9.00 µs) and slow in run 2 (1.00 µs)" in sections[""]
+    assert "slow, run 2" in sections["Machines side by side"]
+
+
+def test_thirty_plugins_each_have_their_own_look():
+    palette = palette_of([compared({f"p{i}": 1e-5 for i in range(30)} | TIMES), swept()])
+    assert len(set(palette.values())) == len(palette) == 33
