@@ -2,8 +2,8 @@
 
     python benchmarks/speed.py                    the named problems and the vector functions
     python benchmarks/speed.py moons exp          only those
-    python benchmarks/speed.py random-train single
-    python benchmarks/speed.py all
+    python benchmarks/speed.py random-train       `train` on seeded random shapes
+    python benchmarks/speed.py all --peers jax    every table, against `numpy` and JAX alone
 
 A ratio is the time of the fastest rival over that of `numba-jit`. The rivals are `numpy` and every
 installed peer. The exit status is 1 if a plugin fails or a ratio is under its target.
@@ -103,19 +103,31 @@ def standing(results: Results, comparison: Comparison) -> tuple[float, str, dict
     return summaries[rival].step.value / summaries[OURS].step.value, rival, cells
 
 
+def compare_named(run: Run, wanted: Sequence[str]) -> Iterator[tuple[str, Results, Comparison]]:
+    functions = [name for name in wanted if PROBLEMS[name][0] == "vector"]
+    for name in wanted:
+        if name not in functions:
+            workload = PROBLEMS[name][0]
+            results = run.compare(run.names(workload), workload=workload, problem=name)
+            yield name, results, results.comparisons[0]
+    if functions:  # in one run, as starting the workers costs more than timing them
+        only = functions[0] if len(functions) == 1 else None
+        results = run.compare(run.names("vector"), workload="vector", function=only)
+        for comparison in results.comparisons:
+            if comparison.problem.function in functions:
+                yield comparison.problem.function, results, comparison
+
+
 def named_problems(run: Run, wanted: Sequence[str]) -> None:
     columns = run.names("mlp")
     title = "Time of a step or a call in float32 (and of the first call)"
     print_header(title, "Problem", "Ratio", "Target", "Fastest rival", *columns)
-    for name in wanted:
-        workload, target = PROBLEMS[name]
-        choice = {"function" if workload == "vector" else "problem": name}
-        results = run.compare(run.names(workload), workload=workload, **choice)
-        ratio, rival, cells = standing(results, results.comparisons[0])
+    for name, results, comparison in compare_named(run, wanted):
+        ratio, rival, cells = standing(results, comparison)
+        target = PROBLEMS[name][1]
         verdict = run.judge(name, ratio, target)
         print_row(f"`{name}`", verdict, f"{target}x", rival, *(cells.get(c, "") for c in columns))
-    machine = results.comparisons[0].machine
-    print(f"\nOn {machine.cores} cores of {machine.cpu}.")
+    print(f"\nOn {comparison.machine.cores} cores of {comparison.machine.cpu}.")
 
 
 def baseline(run: Run) -> None:
@@ -147,7 +159,9 @@ def random_shapes(seed: int) -> Iterator[tuple[int, tuple[int, ...], str]]:
 
 def unseen_shapes(run: Run, function: str) -> None:
     names, shapes, ratios = run.names("mlp"), random_shapes(run.options.seed), []
-    title = f"`{function}` on random shapes, seed {run.options.seed}"
+    title = (
+        f"`{function}` on random shapes of seed {run.options.seed}, against {', '.join(names[1:])}"
+    )
     print_header(title, "Shape", "Ratio", "Fastest rival", OURS, "The rival")
     for rows, layers, dtype in islice(shapes, run.options.shapes):
         results = run.compare(
