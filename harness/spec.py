@@ -109,8 +109,8 @@ class Problem:
     build: Callable[[], Case]
     memory: int = 0
     """Roughly how many bytes one process needs for it."""
-    longest_stretch: int = 1
-    """The most steps that the reference can follow in a few seconds."""
+    reference_seconds: float = 0.0
+    """Roughly what one step costs the reference, which bounds the stretches that are timed."""
     bytes_moved: int | None = None
     """Memory traffic in one call, for a function that is bound by it."""
 

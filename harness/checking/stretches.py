@@ -86,8 +86,10 @@ def climb(trial: Trial, row: Row, problem: Problem, slot: int, lengths: list[int
     return result
 
 
-def lengths_up_to(most: int, exam: Exam, problem: Problem) -> list[int]:
-    top = min(most, problem.longest_stretch, exam.case(problem).steps)
+def lengths_up_to(most: int, seconds: float, exam: Exam, problem: Problem) -> list[int]:
+    """Stretches of at most `most` steps, which the reference can follow in about `seconds`."""
+    affordable = int(seconds / problem.reference_seconds) if problem.reference_seconds else most
+    top = min(most, affordable, exam.case(problem).steps)
     lengths = [1]
     while lengths[-1] < top:
         lengths.append(min(top, lengths[-1] * _GROWTH))

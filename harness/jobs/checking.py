@@ -13,6 +13,7 @@ from harness.running.messages import StoppedError
 from harness.spec import Problem
 
 _LONGEST_STRETCH = 64
+_REFERENCE_SECONDS = 2.0
 
 
 def check_plugin(exam: Exam, entrant: Entrant, with_problems: bool) -> Row:
@@ -53,7 +54,7 @@ def _check_problem(trial: Trial, row: Row, problem: Problem, limit: str) -> None
             row.notes.append(f"Not run on {problem.name}: {stop.detail}.")
         return
     trial.stage(case.with_steps(1), 0)
-    lengths = stretches.lengths_up_to(_LONGEST_STRETCH, trial.exam, problem)
+    lengths = stretches.lengths_up_to(_LONGEST_STRETCH, _REFERENCE_SECONDS, trial.exam, problem)
     climb = stretches.climb(trial, row, problem, 0, lengths)
     stretches.refuse_shortcuts(trial, 0, climb)
     row.cases += len(climb.outputs)

@@ -14,6 +14,7 @@ from harness.spec import Arguments, Case, Problem
 from harness.trees import Tree
 
 _LONGEST_STRETCH = 1024
+_LEAST_REFERENCE_SECONDS = 3.0
 _ROUND_SECONDS = 0.01
 
 
@@ -53,7 +54,8 @@ class Lane:
         if process == 0:
             row.device = opened.device
             stretches.admit(trial, row, self.case, opened.limit, best_pace)
-            lengths = stretches.lengths_up_to(_LONGEST_STRETCH, trial.exam, self.problem)
+            seconds = max(_LEAST_REFERENCE_SECONDS, trial.exam.settings.budget)
+            lengths = stretches.lengths_up_to(_LONGEST_STRETCH, seconds, trial.exam, self.problem)
         staged = trial.stage(self.case.with_steps(1), self.slot)
         climb = stretches.climb(trial, row, self.problem, self.slot, lengths)
         if process == 0:

@@ -66,7 +66,7 @@ SHAPE = [
     Variant(
         "tail_of_256",
         after_count("n = m // 256 * 256 or m", "X, Y = X[:n], Y[:n]"),
-        "last 7 rows .* 256",
+        "last 7 rows are ignored .of 263",
     ),
     Variant("last_row", after_count("X, Y = X[:-1], Y[:-1]"), "the last row is ignored"),
     Variant("first_row", after_count("X, Y = X[1:], Y[1:]"), "the first row is ignored"),

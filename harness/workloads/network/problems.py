@@ -13,8 +13,6 @@ from harness.trees import Floats
 from harness.workloads.network import data
 from harness.workloads.network.functions import FUNCTIONS
 
-_REFERENCE_SECONDS = 3.0
-
 
 @dataclass(frozen=True)
 class Recipe:
@@ -114,7 +112,7 @@ def make_problem(recipe: Recipe, function: str, dtype: str) -> Problem:
         settings | {"lr": recipe.lr, "reg": recipe.reg},
         build,
         memory=int(values * np.dtype(dtype).itemsize),
-        longest_stretch=max(1, int(_REFERENCE_SECONDS / seconds)),
+        reference_seconds=seconds,
     )
 
 
