@@ -10,6 +10,8 @@ from harness.results.records import Row
 from harness.spec import Case, Expected, Observation
 from harness.trees import arrays
 
+_MOST_STEPS_TO_RETRACE = 20
+
 
 def explain(trial: Trial, row: Row, seen: Sequence[Observation]) -> None:
     """Fill in `row.failure`. `seen` holds the plugin's answers in the order that it gave them."""
@@ -34,7 +36,7 @@ def _first_wrong_step(trial: Trial, case: Case) -> int:
 def _stale_data(trial: Trial, wrong: Observation, seen: Sequence[Observation]) -> str | None:
     """Whether the output is the right answer for some arguments of an earlier call."""
     case = wrong.case
-    if wrong.output is None:
+    if wrong.output is None or case.steps > _MOST_STEPS_TO_RETRACE:
         return None
     names = [name for name, value in case.arguments.items() if arrays(value)]
     prepared = list(trial.exam.spec.functions[case.function].prepared)
