@@ -1,4 +1,5 @@
 import re
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -6,16 +7,14 @@ import numpy as np
 import pytest
 
 from harness.cli import training
-from harness.cli.main import run
 from harness.workloads.network.reference import Network
 
 QUICK = ["--impl", "numpy", "--rows", "200", "--steps", "50"]
 
 
 @pytest.fixture
-def train(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return lambda *words: (run(["train", *words]), *capsys.readouterr())
+def train(command):
+    return partial(command, "train")
 
 
 def number(label, text):
@@ -56,7 +55,8 @@ def test_a_users_file_is_learnt_drawn_and_saved_for_new_data(train, workload):
 
 def test_data_is_prepared_once_and_a_slow_run_shows_progress(train, plugin, monkeypatch):
     monkeypatch.setattr(training, "_PROGRESS_SECONDS", 0)
-    path = plugin("""
+    path = plugin(
+        more="""
 prepared = []
 def prepare(X, Y):
     prepared.append(1)
@@ -64,10 +64,11 @@ def prepare(X, Y):
 def train(params, X, Y, lr, reg, steps):
     assert len(prepared) == 1 and all(W.flags.c_contiguous for W, _ in params)
     for _ in range(steps):
-        params = step(params, X, Y, lr, reg)
+        params = train_step(params, X, Y, lr, reg)
     print("chatter")
     return [(np.asfortranarray(W), b) for W, b in params]
-""")
+"""
+    )
     status, out, err = train("--impl", path, "--rows", "50", "--steps", "2002")
     assert status == 0
     assert "50%" in err
@@ -85,7 +86,7 @@ def train(params, X, Y, lr, reg, steps):
     ],
 )
 def test_a_faulty_plugin_exits_1_and_saves_nothing(train, plugin, body, message):
-    path = plugin(f"def train_step(params, X, Y, lr, reg):\n    {body}\n")
+    path = plugin(more=f"step = train_step\ndef train_step(params, X, Y, lr, reg):\n    {body}\n")
     status, _, err = train(*QUICK, "--impl", path, "--save", "m.npz")
     assert status == 1
     assert re.search(message, err)
@@ -93,14 +94,14 @@ def test_a_faulty_plugin_exits_1_and_saves_nothing(train, plugin, body, message)
 
 
 def test_a_hanging_plugin_is_stopped(train, plugin):
-    path = plugin("def train_step(params, X, Y, lr, reg):\n    while True: pass\n")
+    path = plugin(more="def train_step(params, X, Y, lr, reg):\n    while True: pass\n")
     status, _, err = train("--impl", path, "--timeout", "1.5")
     assert status == 1
     assert "mine.py timed out" in err
 
 
 def test_wrong_predictions_get_no_accuracy(train, plugin):
-    path = plugin("def predict(params, X):\n    return 1 - network.predict(params, X)\n")
+    path = plugin(more="right = predict\npredict = lambda params, X: 1 - right(params, X)")
     status, out, err = train(*QUICK, "--impl", path)
     assert status == 1
     assert "wrong in predict" in err
@@ -115,7 +116,7 @@ def test_wrong_predictions_get_no_accuracy(train, plugin):
     ],
 )
 def test_a_plugin_that_cannot_run_exits_3(train, plugin, source, message):
-    status, _, err = train("--impl", plugin(source))
+    status, _, err = train("--impl", plugin(more=source))
     assert status == 3
     assert message in err
 

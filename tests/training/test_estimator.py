@@ -59,7 +59,7 @@ def test_it_is_searched_in_a_pipeline_in_parallel_and_pickled():
 
 @needs_sklearn
 def test_a_plugin_file_cannot_change_the_callers_data(plugin):
-    path = plugin("def train_step(params, X, Y, lr, reg):\n    X[:] = 0\n    return params\n")
+    path = plugin(more="def train_step(params, X, Y, lr, reg):\n    X[:] = 0\n    return params\n")
     mine = X.copy()
     with pytest.raises(harness.PluginError, match="it changed X"):
         harness.Classifier(impl=path).fit(mine, LABELS)
