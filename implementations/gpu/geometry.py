@@ -22,6 +22,8 @@ class Geometry:
     """Warps in an ordinary block."""
     processors: int = 132
     """Multiprocessors to fill. Not read from the device, as it fixes the order of the sums."""
+    blocks_per_processor: int = 8
+    """Ordinary blocks that one can run at once."""
     shared_bytes: int = 47 * 1024
     """The 48 KiB that a block may have, less the one that CUDA keeps for itself."""
     resident_bytes: int = 256
@@ -67,7 +69,8 @@ class Geometry:
         return self.shared_bytes // ((self.lanes + 1) * dtype.itemsize)
 
     def tiled_blocks(self, rows: int) -> int:
-        return min(cover(rows, self.lanes), 4 * self.processors)
+        at_once = min(4, self.blocks_per_processor)  # Shared memory holds four tiles.
+        return min(cover(rows, self.lanes), at_once * self.processors)
 
 
 GPU = Geometry()
@@ -75,5 +78,11 @@ GPU = Geometry()
 # A simulator runs a thread of Python for each CUDA thread, and only on small cases. On this scale
 # those cases still meet every path, several blocks, and several tiles a block.
 MINIATURE = Geometry(
-    lanes=8, warps=2, processors=1, resident_bytes=128, resident_work=600, tiled_work=1500
+    lanes=8,
+    warps=2,
+    processors=1,
+    blocks_per_processor=2,
+    resident_bytes=128,
+    resident_work=600,
+    tiled_work=1500,
 )

@@ -106,4 +106,4 @@ def transposed(source: Array, ones: int = 0) -> Array:
 
 def blocks_for(count: int) -> int:
     """Blocks for a loop that strides by the grid: no more than the device runs at once."""
-    return max(1, min(cover(count, THREADS), 8 * GEOMETRY.processors))
+    return max(1, min(cover(count, THREADS), GEOMETRY.blocks_per_processor * GEOMETRY.processors))
