@@ -122,8 +122,9 @@ def _changes(entries: list[Entry]) -> str:
         old, new = first.comparison.row(name), last.comparison.row(name)
         if not (old and new and name in last.summaries):
             changes.append(f"{name} is now {_cell(last, name).text or 'missing'}")
-        elif (ratio := speedup_across_runs(new, old)).clear:
+        elif (ratio := speedup_across_runs(new, old)).clear or not units.bounded(ratio):
             word = "faster" if ratio.value > 1 else "slower"
+            word += "" if units.bounded(ratio) else " (no interval)"
             changes.append(f"{name} is {units.times(max(ratio.value, 1 / ratio.value))} {word}")
     summary = findings.listed(changes) or "no time shows a clear change"
     return f"from run {first.number} to run {last.number}, {summary}"

@@ -10,7 +10,7 @@ from harness.report.tables import Table, tables
 from harness.results.records import Results
 
 # Markup anywhere, and what would start a list or underline a heading at the start of a line.
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&$~#@]|:(?=\S)|^[-+=](?![\d.])|(?<=\d)[.)](?= )")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&$~#@]|:(?=[^\s\d])|^[-+=](?![\d.])|(?<=\d)[.)](?= )")
 
 
 def render(results: Sequence[Results]) -> str:

@@ -1,7 +1,7 @@
 """Results from what `pytest --benchmark-json` saves of the benchmarks in `harness.testing`."""
 
 import json
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from harness.results import storage
 from harness.results.records import FORMAT, Results, Status
 
 _BASELINE = "numpy"
+_IDENTITY = ("workload", "name", "function", "settings")
 
 
 def from_json(document: dict[str, Any], path: Path) -> Results:
@@ -47,8 +48,9 @@ def _translate(benchmarks: list[Any], created: str) -> dict[str, Any]:
     comparisons: dict[str, Any] = {}
     for benchmark in benchmarks:
         record = benchmark["extra_info"]["harness"]
-        shared = {"problem": record["problem"], "machine": record["machine"]}
-        key = json.dumps(shared, sort_keys=True)
+        problem = record["problem"]
+        shared = {"problem": problem, "machine": record["machine"]}
+        key = json.dumps([problem[part] for part in _IDENTITY], sort_keys=True)
         rows = comparisons.setdefault(key, shared | {"rows": []})["rows"]
         row = _row(record, benchmark["stats"])
         if twin := next((other for other in rows if other["name"] == row["name"]), None):
@@ -63,7 +65,7 @@ def _translate(benchmarks: list[Any], created: str) -> dict[str, Any]:
         "format": FORMAT,
         "kind": "compare",
         "command": "pytest --benchmark-only --benchmark-json results.json",
-        "created": datetime.fromisoformat(created).isoformat(timespec="seconds"),
+        "created": datetime.fromisoformat(created).astimezone(UTC).isoformat(timespec="seconds"),
         "seed": 0,
         "comparisons": list(comparisons.values()),
         "baseline": _BASELINE if _BASELINE in names else names[0],

@@ -7,7 +7,7 @@ import matplotlib
 from harness.report.html import render
 from harness.report.palette import palette_of
 from harness.results.records import Row, Status
-from tests.report.made_up import AWKWARD, TIMES, awkward, compared, swept, wrong
+from tests.report.made_up import AWKWARD, TIMES, awkward, compared, swept, timed, wrong
 
 
 class Page(HTMLParser):
@@ -102,6 +102,11 @@ def test_one_machine_gets_a_history_oldest_first():
     sections = Page(later, compared()).sections
     assert "from run 1 to run 2, fast is 2.00x slower and slow is now wrong." in sections[""]
     assert "18.0 µs" in sections["One machine's history"]
+
+
+def test_a_history_of_single_processes_still_names_its_change():
+    runs = [compared({}, [timed("fast", n * 1e-5, processes=1)], day=n) for n in (1, 3)]
+    assert "fast is 3.00x slower (no interval)." in Page(*runs).sections[""]
 
 
 def test_different_machines_stand_side_by_side():
