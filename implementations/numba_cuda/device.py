@@ -1,7 +1,6 @@
 """Everything that touches the device: compiling, launching, memory and waiting."""
 
 import math
-import sys
 import warnings
 from collections.abc import Callable
 from importlib.metadata import version
@@ -24,8 +23,10 @@ OUT_OF_MEMORY = 2  # CUDA_ERROR_OUT_OF_MEMORY
 # The simulator runs kernels as Python, where `math` raises in place of giving inf and NaN.
 maths: Any = np if SIMULATED else math
 
-if SIMULATED:  # It spins at each barrier, and would keep the GIL from the threads that it awaits.
-    sys.setswitchinterval(1e-5)
+if SIMULATED:
+    from implementations.numba_cuda import simulator
+
+    simulator.install()
 
 # numba-cuda 0.30 cannot compile without this name, which NumPy 2.5 removed.
 vars(np).setdefault("row_stack", np.vstack)
@@ -33,9 +34,12 @@ vars(np).setdefault("row_stack", np.vstack)
 # Small problems get few blocks on purpose.
 warnings.filterwarnings("ignore", message=".*Grid size .* under-utilization")
 
-# A device function may name `cuda` only in its kernel's own module, or the simulator races.
-inline = cuda.jit(device=True, inline="always")
 _peak_bytes = 0
+
+
+def inline(function: Callable[..., Any]) -> Kernel:
+    """A device function. To be simulated, it may name `cuda` only in its kernel's own module."""
+    return function if SIMULATED else cuda.jit(device=True, inline="always")(function)
 
 
 def kernel(threads: int, blocks: int = 1) -> Callable[[Callable[..., None]], Kernel]:
