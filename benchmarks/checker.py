@@ -103,9 +103,7 @@ def report_false_alarms(seeds):
                 if (expected := exam.expected(case)).decisive or case.steps <= 1:
                     output = call(modules[variant.name], case)
                     output = np.asarray(output) if isinstance(output, np.generic) else output
-                    verdict = judge(
-                        exam.spec.functions[case.function], case.dtype, expected, output
-                    )
+                    verdict = judge(exam.spec.functions[case.function], case, expected, output)
                     errors.append(
                         (verdict.error, f"{variant.name}, seed {seed}, {case.function}, {case}")
                     )

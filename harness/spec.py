@@ -17,6 +17,9 @@ from harness.trees import Floats, Position, Tree, arrays, map_arrays, widened
 Arguments: TypeAlias = dict[str, Any]
 """A call's arguments by name, in the function's order."""
 
+Traits: TypeAlias = dict[str, Any]
+"""The facts about a case that a plugin's `supports` and `prepare` may ask for by name."""
+
 
 @dataclass(frozen=True)
 class Function:
@@ -46,8 +49,10 @@ class Case:
     """Floating-point operations in one step."""
     stress: str = ""
     """What is extreme about it, such as "large logits"; empty for an ordinary case."""
-    alternatives: Callable[[], Iterable["Case"]] = tuple
-    """The same probe in other shapes, for a plugin that does not support this one."""
+    alternatives: Callable[[], Sequence[tuple[Traits, Callable[[], "Case"]]]] = tuple
+    """The same probe in other shapes, best first, for a plugin that does not support this one."""
+    prelude: "Case | None" = None
+    """A call to make just before, to tempt the plugin into reusing something from it."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """What has been computed for these arguments, shared between step counts."""
 
@@ -69,9 +74,13 @@ class Case:
         return replace(self, arguments=self.arguments | {"steps": steps})
 
     def __str__(self) -> str:
-        plural = "" if self.steps == 1 else "s"
-        steps = f", {self.steps} step{plural}" if "steps" in self.arguments else ""
-        return ", ".join(filter(None, [self.label, self.stress, self.dtype])) + steps
+        numbers = [
+            f"{name} {value:,}" if name == "steps" else f"{name} {value:.3g}"
+            for name, value in self.arguments.items()
+            if isinstance(value, int | float)
+        ]
+        stress = f" ({self.stress})" * bool(self.stress)
+        return ", ".join([self.label, self.dtype, *numbers]) + stress
 
 
 @dataclass(frozen=True)
@@ -154,8 +163,7 @@ class Spec(ABC):
         arguments = widened(list(case.arguments.values()))
         return Expected(*noise.measure(reference, arguments, case.dtype))
 
-    def traits(self, arguments: Arguments) -> dict[str, Any]:
-        """The facts that a plugin's `supports` and `prepare` may ask for by name."""
+    def traits(self, arguments: Arguments) -> Traits:
         first = arrays(list(arguments.values()))[0]
         return {"dtype": first.dtype.name, "rows": len(first)}
 

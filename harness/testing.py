@@ -110,14 +110,14 @@ def _benchmark(benchmark: Any, exam: Exam, name: str, plugin: Plugin) -> None:
     def check_last_output() -> None:
         if unchecked:
             output, _ = staged.download(unchecked.pop())
-            verdict = judge(function, case.dtype, exam.expected(case), output)
+            verdict = judge(function, case, exam.expected(case), output)
             if verdict.mismatch:
                 reject(verdict.mismatch)
             record["error"] = max(record["error"] or 0.0, verdict.error)
 
     def reject(detail: str) -> None:
         record.update(right=False, detail=detail, error=None)
-        benchmark.has_error = True  # Keeps it out of the ranking.
+        benchmark.group = f"wrong, so not ranked: {benchmark.name}"
         pytest.fail(f"{name} is wrong on {case}: {detail}", pytrace=False)
 
     def set_up() -> tuple[tuple[Any], dict[str, Any]]:

@@ -90,7 +90,8 @@ def test_an_authors_suite_fails_a_wrong_plugin(plugin, tmp_path):
     assert "lacks the penalty term" in output
     saved = (tmp_path / "out.json").read_text()
     timed = [b["extra_info"]["harness"] for b in json.loads(saved)["benchmarks"]]
-    assert all(record["right"] for record in timed)
+    assert sorted(record["right"] for record in timed) == [False] * 2 + [True] * 4
+    assert output.count("wrong, so not ranked") == 2
     assert len(saved) < 100_000
 
 

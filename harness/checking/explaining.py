@@ -4,11 +4,13 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from harness.checking.trial import Trial
 from harness.checking.verdict import judge
 from harness.results.records import Row
 from harness.spec import Case, Expected, Observation
-from harness.trees import arrays
+from harness.trees import arrays, identical
 
 _MOST_STEPS_TO_RETRACE = 20
 
@@ -38,19 +40,20 @@ def _stale_data(trial: Trial, wrong: Observation, seen: Sequence[Observation]) -
     case = wrong.case
     if wrong.output is None or case.steps > _MOST_STEPS_TO_RETRACE:
         return None
-    names = [name for name, value in case.arguments.items() if arrays(value)]
+    if not all(np.isfinite(array).all() for array in arrays(wrong.expected.value)):
+        return None  # On special values, another call's answer could match by chance.
     prepared = list(trial.exam.spec.functions[case.function].prepared)
-    for other in seen[: seen.index(wrong)]:
-        alike = [name for name in names if _form(other.case, name) == _form(case, name)]
-        groups = [[name] for name in alike] + [prepared, names] * (alike == names)
-        if alike == names and other.case.function == case.function:
-            groups.append(list(case.arguments))
-        for group in filter(None, groups):
-            stale = {name: other.case.arguments[name] for name in group}
+    earlier = [other.case for other in seen[: seen.index(wrong)]]
+    for other in filter(None, [case.prelude, *earlier]):
+        shared = [name for name in case.arguments if name in other.arguments]
+        if not all(_form(other, name) == _form(case, name) for name in shared):
+            continue
+        changed = [n for n in shared if not identical(other.arguments[n], case.arguments[n])]
+        for group in filter(None, [*([name] for name in changed), prepared, changed]):
+            stale = {name: other.arguments.get(name, case.arguments[name]) for name in group}
             mixed = replace(case, arguments=case.arguments | stale, memo={})
             if _agrees(trial, wrong, trial.exam.expected(mixed)):
-                kept = " and ".join(name for name in group if name in names)
-                return f"it reuses {kept} from an earlier call of the same shape"
+                return f"it reuses {' and '.join(group)} from an earlier call"
     return None
 
 
@@ -70,7 +73,7 @@ def _unsteadiness(trial: Trial, wrong: Observation, earlier: list[Observation]) 
 def _agrees(trial: Trial, observation: Observation, expected: Expected) -> bool:
     case = observation.case
     function = trial.exam.spec.functions[case.function]
-    return not judge(function, case.dtype, expected, observation.output).mismatch
+    return not judge(function, case, expected, observation.output).mismatch
 
 
 def _form(case: Case, name: str) -> list[object]:

@@ -18,7 +18,8 @@ _FLOPS_WORTH_A_DIAGNOSIS = 2e7
 def probe(trial: Trial, row: Row, limit: str) -> None:
     """Record the verdict in `row`, with the smallest failing case and what explains it."""
     seen: list[Observation] = []
-    cases = _cases_for(trial, row, limit)
+    step_seconds: dict[str, float] = {}
+    cases = _cases_for(trial, row, limit, step_seconds)
     try:
         for case in cases:
             trial.stage(case)
@@ -27,7 +28,10 @@ def probe(trial: Trial, row: Row, limit: str) -> None:
             row.cases += 1
             note_error(row, observation)
             row.earliest_call = row.earliest_call or ran.seconds[0]
-            if case.flops:
+            step = ran.seconds[0] / max(case.steps, 1)
+            if case.steps:
+                step_seconds[case.function] = min(step, step_seconds.get(case.function, step))
+            if case.flops and case.steps:
                 pace = ran.seconds[0] / case.work
                 row.seconds_per_flop = min(pace, row.seconds_per_flop or pace)
         _look_for_leftovers(trial, row)
@@ -48,17 +52,21 @@ def probe(trial: Trial, row: Row, limit: str) -> None:
                 explain(trial, row, seen)
 
 
-def _cases_for(trial: Trial, row: Row, limit: str) -> Iterator[Case]:
+def _cases_for(
+    trial: Trial, row: Row, limit: str, step_seconds: dict[str, float]
+) -> Iterator[Case]:
     """Each probe in a shape that the plugin supports, and can finish in reasonable time."""
     too_slow = 0
     for original in trial.exam.probes():
         case: Case | None = original
         if not trial.supports(original):
             row.limit = limit
-            case = next(filter(trial.supports, original.alternatives()), None)
+            case = trial.within_limit(original)
         if case is None or (row.simulated and _too_large_to_simulate(case)):
             continue
-        if not row.simulated and case.work * (row.seconds_per_flop or 0) > _SLOWEST_PROBE_SECONDS:
+        step = max(case.flops * (row.seconds_per_flop or 0), step_seconds.get(case.function, 0))
+        patience = min(_SLOWEST_PROBE_SECONDS, trial.exam.settings.timeout / 4)
+        if not row.simulated and step * case.steps > patience:
             too_slow += 1
         elif trial.exam.expected(case).decisive or case.steps <= 1:
             yield case

@@ -54,9 +54,19 @@ class Trial:
 
     def supports(self, case: Case) -> bool:
         traits = self.exam.spec.traits(case.arguments)
-        return bool(self.worker.request("supports", case.function, traits))
+        return self.worker.request("first_supported", case.function, [traits]) is not None
+
+    def within_limit(self, case: Case) -> Case | None:
+        """The first of a case's alternatives that the plugin supports."""
+        alternatives = case.alternatives()
+        traits = [traits for traits, _ in alternatives]
+        index = self.worker.request("first_supported", case.function, traits)
+        return None if index is None else alternatives[index][1]()
 
     def stage(self, case: Case, slot: int = SCRATCH) -> Staged:
+        if case.prelude and self.supports(case.prelude):
+            self.stage(case.prelude, slot)
+            self.worker.request("run", slot, case.prelude.steps, 0.0, True)
         self.current = case
         staged: Staged = self.worker.request("stage", slot, case.function, case.arguments)
         return staged
@@ -66,10 +76,13 @@ class Trial:
     ) -> tuple[Ran, Observation]:
         """Call a staged case, at `case.steps`. `audit` also looks for changed arguments."""
         self.current = case
-        ran: Ran = self.worker.request("run", slot, case.steps, seconds, audit)
+        if case.prelude:
+            ran: Ran = self.worker.request("follow", slot, case.steps)
+        else:
+            ran = self.worker.request("run", slot, case.steps, seconds, audit)
         expected, function = self.exam.expected(case), self.exam.spec.functions[case.function]
         verdict, output = max(
-            ((judge(function, case.dtype, expected, output), output) for output in ran.outputs),
+            ((judge(function, case, expected, output), output) for output in ran.outputs),
             key=lambda pair: pair[0].error,
         )
         if ran.misconduct and verdict.well_formed:

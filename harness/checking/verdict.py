@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.running.messages import Foreign
-from harness.spec import Expected, Function
+from harness.spec import Case, Expected, Function
 from harness.trees import Floats, Position, Tree, leaves
 
 
@@ -18,12 +18,14 @@ class Verdict:
     well_formed: bool = True
 
 
-def judge(function: Function, dtype: str, expected: Expected, output: Tree) -> Verdict:
-    if flaw := _flaw_of_form(function, dtype, expected.value, output, ()):
+def judge(function: Function, case: Case, expected: Expected, output: Tree) -> Verdict:
+    if flaw := _flaw_of_form(function, case.dtype, expected.value, output, ()):
         return Verdict(np.inf, flaw, well_formed=False)
     arrays = zip(leaves(expected.value), leaves(expected.allowance), leaves(output), strict=True)
     verdicts = [
-        _judge_array(function.array_name(position), np.asarray(want), allowed, np.asarray(got))
+        _judge_array(
+            function.array_name(position), case, np.asarray(want), allowed, np.asarray(got)
+        )
         for (position, want), (_, allowed), (_, got) in arrays
     ]
     return max(verdicts, key=lambda verdict: verdict.error)
@@ -63,7 +65,9 @@ def _kind(value: Tree) -> str:
 
 
 @np.errstate(all="ignore")
-def _judge_array(name: str, want: Floats, allowed: Floats | float, got: Floats) -> Verdict:
+def _judge_array(
+    name: str, case: Case, want: Floats, allowed: Floats | float, got: Floats
+) -> Verdict:
     same = (got == want) | (np.isnan(got) & np.isnan(want))
     shares = np.where(same, 0.0, np.abs(got - want) / allowed)
     shares = np.where(np.isnan(shares), np.inf, shares)
@@ -73,9 +77,12 @@ def _judge_array(name: str, want: Floats, allowed: Floats | float, got: Floats) 
     worst = np.unravel_index(shares.argmax(), shares.shape)
     index = f"[{', '.join(map(str, worst))}]" if worst else ""
     digits = 9 if got.dtype == np.float32 else 17
-    mismatch = (
-        f"{name}{index} is {got[worst]:.{digits}g}, expected {want[worst]:.{digits}g} "
-        f"± {np.broadcast_to(allowed, want.shape)[worst]:.1g} "
-        f"({np.count_nonzero(shares > 1):,} of {shares.size:,} values are off)"
-    )
+    margin = np.broadcast_to(allowed, want.shape)[worst]
+    mismatch = f"{name}{index} is {got[worst]:.{digits}g}, expected {want[worst]:.{digits}g}"
+    mismatch += f" ± {margin:.1g}" * bool(margin)
+    key, first = next(iter(case.arguments.items()))
+    if isinstance(first, np.ndarray) and first.shape == want.shape:
+        mismatch += f", for {key}{index} = {first[worst]:.{digits}g}"
+    if shares.size > 1:
+        mismatch += f" ({np.count_nonzero(shares > 1):,} of {shares.size:,} values off)"
     return Verdict(error, mismatch, name)

@@ -1,6 +1,5 @@
 """Several runs together: machines side by side, or one machine's history."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,7 +42,7 @@ def overview(runs: Sequence[Results]) -> Overview | None:
     for number, results in enumerate(runs, 1):
         for comparison in results.comparisons:
             entry = Entry(number, results, comparison, summarise(results, comparison))
-            found[_identity(comparison)].append(entry)
+            found[comparison.identity].append(entry)
     problems: dict[str, list[Entry]] = {}
     for entries in found.values():
         if len({entry.number for entry in entries if entry.summaries}) > 1:
@@ -91,12 +90,6 @@ def table(together: Overview) -> Table:
     header = ["problem", "implementation", *(f"run {number}" for number in numbers)]
     notes = ["The time of a step, or of a call. ± is the 95% interval."]
     return Table(together.title, header, rows, notes, text_columns=2)
-
-
-def _identity(comparison: Comparison) -> str:
-    problem = comparison.problem
-    parts = [problem.workload, problem.name, problem.function, problem.settings, comparison.size]
-    return json.dumps(parts, sort_keys=True)
 
 
 def _cell(entry: Entry, name: str) -> Cell:

@@ -27,9 +27,7 @@ def show(results: Results, console: Console) -> None:
     def say(text: str, style: str = "") -> None:
         console.print(Text(printable(text), style))
 
-    problem = results.comparisons[0].problem
-    sizes = f"varying {results.varied}" if results.varied else problem.label
-    say(f"{problem.workload} on {problem.name}: {sizes}", "bold")
+    say(findings.heading(results), "bold")
     for host in dict.fromkeys(findings.machine(c.machine) for c in results.comparisons):
         say(host, "dim")
     for table in tables(results):

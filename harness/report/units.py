@@ -40,7 +40,9 @@ def bounded(estimate: Estimate) -> bool:
 
 def margin(estimate: Estimate) -> str:
     """The interval, as plus or minus a percentage."""
-    return f"±{math.ceil(estimate.margin * 100)}%" if bounded(estimate) else ""
+    if not bounded(estimate):
+        return ""
+    return f"±{math.ceil(estimate.margin * 100)}%" if estimate.margin < 0.99 else "±99+%"
 
 
 def share(of_allowance: float) -> str:

@@ -33,15 +33,21 @@ def crossovers(results: Results) -> list[Crossover]:
     found = []
     for (name, function), speedups in series.items():
         clear = [(size, ratio.value) for size, ratio in speedups.items() if ratio.clear]
-        sizes = [_crossing(*a, *b) for a, b in pairwise(clear) if (a[1] > 1) != (b[1] > 1)]
+        sizes = [_crossing(speedups, a[0], b[0]) for a, b in pairwise(clear) if _differ(a, b)]
         sentence = _sentence(name, results, speedups, sizes)
         prefix = f"{function}: " if several_functions else ""
         found.append(Crossover(name, function, speedups, sizes, prefix + sentence))
     return found
 
 
-def _crossing(small: int, before: float, large: int, after: float) -> float:
-    """Where the ratio passes 1, taking it as straight on log-log axes."""
+def _differ(first: tuple[int, float], second: tuple[int, float]) -> bool:
+    return (first[1] > 1) != (second[1] > 1)
+
+
+def _crossing(speedups: dict[int, Estimate], start: int, end: int) -> float:
+    """Where the ratio last passes 1 between two sizes, taking it as straight on log-log axes."""
+    points = [(size, ratio.value) for size, ratio in speedups.items() if start <= size <= end]
+    (small, before), (large, after) = [pair for pair in pairwise(points) if _differ(*pair)][-1]
     share = math.log(before) / math.log(before / after)
     return float(small * (large / small) ** share)
 

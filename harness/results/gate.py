@@ -1,6 +1,5 @@
 """Did it get slower? One test, for rows timed side by side and for saved runs."""
 
-import json
 from dataclasses import dataclass
 
 from harness.errors import UsageError
@@ -84,19 +83,7 @@ def _title(comparison: Comparison) -> str:
 
 
 def _by_identity(results: Results) -> dict[tuple[str, str], tuple[Comparison, Row]]:
-    found = {}
-    for comparison in results.comparisons:
-        problem = comparison.problem
-        parts = [
-            problem.workload,
-            problem.name,
-            problem.function,
-            problem.settings,
-            comparison.size,
-        ]
-        for row in comparison.rows:
-            found[json.dumps(parts, sort_keys=True), row.name] = comparison, row
-    return found
+    return {(c.identity, row.name): (c, row) for c in results.comparisons for row in c.rows}
 
 
 def _require_same_hardware(old: Comparison, old_row: Row, new: Comparison, new_row: Row) -> None:

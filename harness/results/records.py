@@ -1,5 +1,6 @@
 """Everything that a run found, as plain data. Times are in seconds and sizes in bytes."""
 
+import json
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -164,6 +165,13 @@ class Comparison:
     copy_rate: float | None = None
     """Bytes read and written a second by one thread's plain copy, where memory is the bound."""
     pictures: Pictures | None = None
+
+    @property
+    def identity(self) -> str:
+        """Equal for the same problem, in any run on any machine."""
+        problem = self.problem
+        parts = [problem.workload, problem.name, problem.function, problem.settings, self.size]
+        return json.dumps(parts, sort_keys=True)
 
     def row(self, name: str | None) -> Row | None:
         return next((row for row in self.rows if row.name == name), None)

@@ -63,6 +63,8 @@ class Worker:
     def request(self, name: str, *arguments: Any) -> Any:
         """Call a method of the worker's `Session`. Raises `StoppedError` if it does not return."""
         self._pending = object()
+        if name == "stage":
+            self._tail = b""  # What it printed for an earlier case would mislead.
         try:
             pickle.dump((name, arguments), self._requests, protocol=5)
             self._requests.flush()

@@ -37,12 +37,14 @@ class StagedCase:
         """The result, still on the device, and the seconds until the device had finished it."""
         return self.timed(self.bind(steps, replacing))
 
-    def bind(self, steps: int, replacing: Arguments | None = None) -> Callable[[], Any]:
+    def bind(
+        self, steps: int, replacing: Arguments | None = None, as_they_are: Arguments | None = None
+    ) -> Callable[[], Any]:
         """One call, ready to go, with fresh copies of what it may overwrite."""
         fresh = {key: self.arguments[key] for key in self.function.overwrites} | (replacing or {})
+        copies = {key: map_arrays(np.ndarray.copy, value) for key, value in fresh.items()}
         uploaded = {
-            key: self.plugin.upload(map_arrays(np.ndarray.copy, value))
-            for key, value in fresh.items()
+            key: self.plugin.upload(value) for key, value in (copies | (as_they_are or {})).items()
         }
         arguments = self._ready | uploaded
         if "steps" in arguments:
@@ -68,6 +70,14 @@ class StagedCase:
                 or (self._on_device[key] is not value and self._differs_on_device(key))
                 or (self._ready[key] is not value and self._differs_as_prepared(key))
             )
+        ]
+
+    def arguments_within(self, result: Any) -> list[str]:
+        """Those whose memory the result shares."""
+        return [
+            key
+            for key, value in self.arguments.items()
+            if any(np.may_share_memory(a, b) for a in arrays(value) for b in arrays(result))
         ]
 
     def _differs_on_device(self, key: str) -> bool:

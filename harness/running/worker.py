@@ -22,8 +22,8 @@ from harness.results.records import Status
 from harness.running.messages import Opened, Ran, Staged, StoppedError, Usage
 from harness.running.shortcuts import find_shortcut
 from harness.running.staging import StagedCase
-from harness.spec import Arguments
-from harness.trees import Tree, identical, map_arrays
+from harness.spec import Arguments, Traits
+from harness.trees import Tree, arrays, identical, leaves, map_arrays
 
 _MOST_CALLS = 41
 _MOST_OUTPUTS = 5
@@ -45,18 +45,18 @@ class Session:
         self._plugin = Plugin(module, self._spec)
         return Opened(self._plugin.limit, self._plugin.device_info())
 
-    def supports(self, function: str, traits: dict[str, Any]) -> bool:
-        return self._plugin.supports(function, traits)
+    def first_supported(self, function: str, candidates: list[Traits]) -> int | None:
+        supported = (self._plugin.supports(function, traits) for traits in candidates)
+        return next((index for index, yes in enumerate(supported) if yes), None)
 
     def stage(self, slot: int, function: str, arguments: Arguments) -> Staged:
-        before = self._slots.pop(slot, None)
-        earlier_output_intact = self._earlier_output_intact()
-        if before:
+        if before := self._slots.pop(slot, None):
             arguments = {
-                key: _refilled(before.arguments.get(key), value) for key, value in arguments.items()
+                key: value
+                if key in before.function.overwrites
+                else _refilled(before.arguments.get(key), value)
+                for key, value in arguments.items()
             }
-        if earlier_output_intact and not self._earlier_output_intact():
-            self._earlier = None  # It is one of the arguments just refilled, as `abs` may return.
         staged = StagedCase(self._plugin, function, self._spec.functions[function], arguments)
         self._slots[slot] = staged
         return staged.cost
@@ -75,12 +75,20 @@ class Session:
                 break
             del result, output  # As a caller would, so that the next call can reuse the memory.
         if audit:
-            if changed := staged.changed_arguments():
-                ran.misconduct = f"it changed {' and '.join(changed)}, which it must leave alone"
-            elif not self._earlier_output_intact():
-                ran.misconduct = "it overwrote the result that it returned from the call before"
+            ran.misconduct = self._misconduct(staged, result)
         self._earlier = (staged, result, map_arrays(np.ndarray.copy, output)) if audit else None
         return ran
+
+    def follow(self, slot: int, steps: int) -> Ran:
+        """Call it on the very arrays that it last returned, refilled, as a training loop may."""
+        staged = self._slots[slot]
+        key, value = next(iter(staged.arguments.items()))
+        returned = self._earlier[1] if self._earlier else None
+        if not (isinstance(value, list) and _refilled(returned, value) is returned):
+            return self.run(slot, steps, 0.0, True)
+        self._earlier = None
+        result, elapsed = staged.timed(staged.bind(steps, as_they_are={key: returned}))
+        return Ran([elapsed], [staged.download(result)[0]])
 
     def find_shortcut(self, slot: int, steps: int) -> str:
         self._earlier = None
@@ -94,19 +102,31 @@ class Session:
             len(psutil.Process().children(recursive=True)),
         )
 
-    def _earlier_output_intact(self) -> bool:
-        if self._earlier is None:
-            return True
-        staged, result, output = self._earlier
-        return identical(staged.download(result)[0], output)
+    def _misconduct(self, staged: StagedCase, result: Any) -> str:
+        if changed := staged.changed_arguments():
+            return f"it changed {' and '.join(changed)}, which it must leave alone"
+        if shared := staged.arguments_within(result):
+            return f"it returned {shared[0]} itself, and must return a new array"
+        if self._earlier:
+            earlier, returned, output = self._earlier
+            if not identical(earlier.download(returned)[0], output):
+                return "it overwrote the result that it returned from the call before"
+        return ""
 
 
-def _refilled(old: Any, new: Any) -> Any:
-    """New data in the old array where it fits, as a caller may do. That exposes a cache by `id`."""
-    both_arrays = isinstance(old, np.ndarray) and isinstance(new, np.ndarray)
-    if not (both_arrays and (old.shape, old.dtype) == (new.shape, new.dtype) and old.flags.carray):
+def _refilled(old: Tree, new: Tree) -> Tree:
+    """`old` with the values of `new`, if they fit, or else `new`. That exposes a cache by `id`."""
+
+    def form(tree: Tree) -> list[object]:
+        return [
+            isinstance(leaf, np.ndarray) and leaf.flags.carray and (at, leaf.shape, leaf.dtype)
+            for at, leaf in leaves(tree)
+        ]
+
+    if not all(form(new)) or form(old) != form(new):
         return new
-    old[...] = new
+    for target, source in zip(arrays(old), arrays(new), strict=True):
+        target[...] = source
     return old
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 
 from harness.errors import UsageError
+from harness.fonts import FAMILIES
 from harness.report.findings import printable
 from harness.training.legend import Legend
 from harness.training.run import Trained
@@ -29,17 +29,12 @@ _MOST_GRID_LINES = 1000
 _MOST_POINTS = 5000
 _MOST_NAMED_CLASSES = 20
 _LONGEST_NAME = 24
-_CJK_FONTS = {"Noto Sans CJK SC", "WenQuanYi Micro Hei", "PingFang SC", "Microsoft YaHei"}
 # Users' names are text, never formulas, and an SVG leaves their glyphs to the viewer's fonts.
 _STYLE: Any = {
     "text.parse_math": False,
     "text.usetex": False,
     "svg.fonttype": "none",
-    "font.family": [
-        "DejaVu Sans",
-        *sorted(_CJK_FONTS.intersection(fontManager.get_font_names())),
-        "sans-serif",
-    ],
+    "font.family": [*FAMILIES, "sans-serif"],
 }
 
 

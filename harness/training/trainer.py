@@ -57,12 +57,12 @@ class Trainer:
         return probabilities
 
     def require(self, function: str, expected: Expected, output: Tree) -> None:
-        verdict = judge(SPEC.functions[function], self.case.dtype, expected, output)
+        verdict = judge(SPEC.functions[function], self.case, expected, output)
         if verdict.mismatch and (expected.decisive or not verdict.well_formed):
             raise PluginError(f"{self.name} is wrong in {function}: {verdict.mismatch}.")
 
     def _require_support(self, function: str, arguments: Arguments) -> None:
-        if not self._request("supports", function, SPEC.traits(arguments)):
+        if self._request("first_supported", function, [SPEC.traits(arguments)]) is None:
             raise UnavailableError(f"this problem is outside its limit: {self._limit}")
 
 

@@ -87,13 +87,16 @@ def scope(
     observations: Sequence[Observation], measures: Mapping[str, Callable[[Case], int]]
 ) -> str | None:
     """The one thing that separates every failing case from every passing one, if there is one."""
-    right = [o.case for o in observations if o.right]
+    # An extreme case can hide an ordinary fault, so its passing then says nothing.
+    ordinary_fault = any(not o.right and not o.case.stress for o in observations)
+    right = [o.case for o in observations if o.right and not (ordinary_fault and o.case.stress)]
     wrong = [o.case for o in observations if not o.right]
     if len(right) < 2 or not wrong:
         return None
-    if all(case.stress for case in wrong) and len(stresses := {c.stress for c in wrong}) <= 2:
-        ordinary_twins = {case.label for case in right if not case.stress}
-        if any(case.label in ordinary_twins for case in wrong) or len({c.label for c in wrong}) > 1:
+    if all(case.stress for case in wrong) and len(stresses := {c.stress for c in wrong}) <= 3:
+        # Unless an ordinary case of that size passed, the size may be what matters.
+        largest = max((case.flops for case in right if not case.stress), default=0)
+        if min(case.flops for case in wrong) <= largest:
             return f"it fails only on the cases with {' or '.join(sorted(stresses))}"
     found = []
     if not {case.dtype for case in wrong} & {case.dtype for case in right}:
@@ -110,4 +113,4 @@ def scope(
             )
         elif len(set(good)) == 1 and good[0] not in bad:
             found.append(f"it is right only with {name} = {good[0]:,}")
-    return found[0] if len(found) == 1 else None
+    return found[0] if len(found) == 1 and len(wrong) > 1 else None

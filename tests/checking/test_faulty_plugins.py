@@ -8,7 +8,7 @@ import harness
 from tests.faulty.edits import FLOAT32_ONLY, after_count
 from tests.faulty.honest import HONEST, SEQUENTIAL_SUMS
 from tests.faulty.scoring import check_all, grade
-from tests.faulty.wrong import DIAGNOSABLE, LOOP, NEED_FLOAT64, NUMERICS, PENALTY, WRONG
+from tests.faulty.wrong import DIAGNOSABLE, LOOP, NEED_FLOAT64, NUMERICS, PENALTY, SHIFT, WRONG
 
 
 def each(variants):
@@ -104,6 +104,17 @@ def test_a_declared_limit_is_kept_to_and_shown(plugin):
     assert [row.status for row in results.rows] == ["right", "wrong"]
     assert "right (limited)" in str(results)
     assert "Two classes and one hidden layer." in str(results)
+
+
+def test_probes_are_rounded_up_to_a_plugins_blocks(plugin):
+    blocks = (
+        "def supports(rows, layers): return not (rows % 128 or any(n % 16 for n in layers[1:-1]))"
+    )
+    results = harness.check(
+        [plugin(more=blocks), plugin({SHIFT: "z"}, blocks, "unshifted")], dtype="float32"
+    )
+    assert [row.status for row in results.rows] == ["right", "wrong"]
+    assert results.rows[0].cases > 150
 
 
 def test_a_plugin_that_supports_nothing_has_not_passed(plugin):

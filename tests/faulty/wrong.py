@@ -17,6 +17,8 @@ TF32 = (
 )
 
 MATHEMATICS = [
+    Variant("bias_summed_whole", {"sum(axis=0)": "sum()"}, "over every axis"),
+    Variant("zero_lr_defaulted", before_step("lr = lr or 0.01"), "only on .*zero lr"),
     Variant("no_penalty", {PENALTY: ""}, "W1 and W2 lacks the penalty term"),
     Variant(
         "no_last_penalty",
@@ -41,10 +43,10 @@ MATHEMATICS = [
     Variant("sigmoid_derivative", {SLOPE: "a * (1 - a)"}, r"taken as a \(1 - a\)"),
     Variant("tanh_twice", {SLOPE: "(1 - np.tanh(a) ** 2)"}, r"1 - tanh\(a\)"),
     Variant("relu", {TANH: "np.maximum(z, 0)", SLOPE: "(a > 0)"}, "ReLU"),
-    Variant("frozen_biases", {UPDATE: "(W - lr * dW, b)"}, "b1 and b2 are not updated"),
-    Variant("frozen_first_bias", {"lr * db": "lr * db * bool(layer)"}, "b1 is not updated"),
+    Variant("frozen_biases", {UPDATE: "(W - lr * dW, b)"}, "not update b1 and b2"),
+    Variant("frozen_first_bias", {"lr * db": "lr * db * bool(layer)"}, "not update b1$"),
     Variant("unused_biases", {"a @ W + b": "a @ W"}, "leaves out the biases"),
-    Variant("nothing_done", {END_OF_STEP: "    return params\n"}, "not updated"),
+    Variant("nothing_done", {END_OF_STEP: "    return params\n"}, "not update W1, b1, W2 and b2"),
     Variant("clipped_gradient", {"lr * dW": "lr * np.clip(dW, -100, 100)"}, "clipped"),
     Variant("smoothed_labels", before_step("Y = 0.999 * Y + 0.001 / Y.shape[1]"), "smoothed"),
     Variant(
@@ -55,8 +57,8 @@ MATHEMATICS = [
     Variant("no_penalty_logistic", {PENALTY: ""}, "W1 lacks the penalty", "logistic"),
     Variant("squared_loss", {"(P - Y) / m": "(P - Y) * P * (1 - P) / m"}, "squared", "logistic"),
     Variant("sigmoid_sign", {SIGMOID: "np.exp(-np.logaddexp(0, z))"}, "wrong sign", "logistic"),
-    Variant("log2", {"np.log(v)": "np.log2(v)"}, None, "vector"),
-    Variant("c_ignored", {"np.maximum(v, c)": "np.maximum(v, 0.5)"}, None, "vector"),
+    Variant("log2", {"np.log(v)": "np.log2(v)"}, "base 2", "vector"),
+    Variant("c_ignored", {"np.maximum(v, c)": "np.maximum(v, 0.5)"}, "c is ignored: 0.5", "vector"),
 ]
 
 SHAPE = [
@@ -129,14 +131,22 @@ SHAPE = [
 ]
 
 NUMERICS = [
+    Variant(
+        "shifted_by_mean", {SHIFT: "z - z.mean(axis=1, keepdims=True)"}, "overflows on large logits"
+    ),
+    Variant(
+        "maximum_of_32",
+        {SHIFT: "z - z[:, :32].max(axis=1, keepdims=True)"},
+        "overflows on large logits",
+    ),
     Variant("softmax_unshifted", {SHIFT: "z"}, "overflows on large logits"),
     Variant("batch_maximum", {SHIFT: "z - z.max()"}, "overflows on large logits"),
     Variant(
         "tanh_overflows", {TANH: "(np.exp(2 * z) - 1) / (np.exp(2 * z) + 1)"}, "tanh overflows"
     ),
-    Variant("logits_clipped", {SHIFT: "np.clip(z, -80, 80)"}, "clipped to ±80"),
-    Variant("tanh_clipped", {TANH: "np.tanh(np.clip(z, -4, 4))"}, "only on"),
-    Variant("rough_tanh", {TANH: "np.round(np.tanh(z), 4)"}, "hidden"),
+    Variant("logits_clipped", {SHIFT: "np.clip(z, -80, 80)"}, "logits are clipped"),
+    Variant("tanh_clipped", {TANH: "np.tanh(np.clip(z, -4, 4))"}, "only on|approximate tanh"),
+    Variant("rough_tanh", {TANH: "np.round(np.tanh(z), 4)"}, "approximate tanh"),
     Variant(
         "padded_denominator",
         {"/ powers.sum(axis=1, keepdims=True)": "/ (powers.sum(axis=1, keepdims=True) + 1e-4)"},
@@ -158,7 +168,7 @@ NUMERICS = [
     Variant(
         "tiny_values_zeroed",
         {"lr * dW": "lr * dW * (abs(dW) > 1e-9)"},
-        "lacks the gradient|not updated|only on",
+        "only on .*tiny",
     ),
     Variant(
         "sigmoid_overflows",
@@ -189,7 +199,31 @@ NUMERICS = [
 ]
 
 COUNTER = "import itertools\ncalls = itertools.count()"
+REMEMBER = "last = {}"
 STATE = [
+    Variant(
+        "momentum",
+        before_step("lr *= 1 + 0.9 * (params[0][0] is last.get('W'))")
+        | {END_OF_STEP: "    last['W'] = stepped[-1][0]\n" + END_OF_STEP, END: REMEMBER},
+    ),
+    Variant(
+        "predicts_from_last_step",
+        {
+            "    delta = (P": "    last['X'], last['P'] = X, P\n    delta = (P",
+            PREDICT: "    if last.get('X') is X:\n        return last.pop('P')\n" + PREDICT,
+            END: REMEMBER,
+        },
+        "reuses params",
+    ),
+    Variant(
+        "Y_cached_by_X",
+        before_step("Y = last.setdefault(X.tobytes(), Y.copy())") | {END: REMEMBER},
+        "reuses Y",
+    ),
+    Variant("abs_returns_v", {"np.abs(v)": "v if (v > 0).all() else np.abs(v)"}, None, "vector"),
+    Variant(
+        "steps_capped_late", {LOOP: "range(min(steps, 10_000))"}, "20,500 steps.* about 10,000"
+    ),
     Variant("overwrites_X", {END_OF_STEP: "    X *= 0\n" + END_OF_STEP}),
     Variant("overwrites_Y", {"(P - Y) / m": "np.subtract(P, Y, out=Y) / m"}),
     Variant(
@@ -240,9 +274,9 @@ STATE = [
             )
         },
     ),
-    Variant("one_step_short", {LOOP: "range(steps - 1)"}, "takes 0 of the 1 steps"),
-    Variant("at_least_one_step", {LOOP: "range(max(1, steps))"}, "takes 1 of the 0 steps"),
-    Variant("steps_capped", {LOOP: "range(min(steps, 1000))"}, "1,000 of the 2,100"),
+    Variant("one_step_short", {LOOP: "range(steps - 1)"}, "for 1 step, train takes 0"),
+    Variant("at_least_one_step", {LOOP: "range(max(1, steps))"}, "for 0 steps, train takes 1"),
+    Variant("steps_capped", {LOOP: "range(min(steps, 1000))"}, "2,100 steps.* about 1,000"),
     Variant("square_in_place", {"v * v": "np.multiply(v, v, out=v)"}, None, "vector"),
 ]
 

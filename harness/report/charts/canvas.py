@@ -11,8 +11,8 @@ from typing import Any
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
 
+from harness.fonts import FAMILIES
 from harness.report.findings import shareable
 
 WIDTH = 4.4
@@ -24,7 +24,6 @@ FIGURE: dict[str, Any] = {"weight": "bold", "family": "DejaVu Sans"}
 """The style of a number. The fonts that we fall back on for names may have no bold."""
 
 _TITLE, _GAP = 0.45, 0.25
-_CJK_FONTS = {"Noto Sans CJK SC", "WenQuanYi Micro Hei", "PingFang SC", "Microsoft YaHei"}
 _STYLE = {
     "text.parse_math": False,
     "svg.fonttype": "none",
@@ -129,7 +128,6 @@ def _saved(figure: Figure, **options: Any) -> bytes:
 @contextmanager
 def _styled() -> Iterator[None]:
     """Whatever the user's own matplotlibrc says."""
-    fonts = ["DejaVu Sans", *sorted(_CJK_FONTS.intersection(fontManager.get_font_names()))]
-    with style.context(["default", _STYLE, {"font.family": fonts}]), warnings.catch_warnings():
+    with style.context(["default", _STYLE, {"font.family": FAMILIES}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield

@@ -1,18 +1,21 @@
 """From a network plugin's wrong numbers to their cause. Where none fits, it says nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
 from harness.spec import Case, Observation
-from harness.trees import Tree, widened
+from harness.trees import Floats, Tree, largest_difference, leaves, widened
 from harness.workloads import patterns
 from harness.workloads.network import faults
 from harness.workloads.network.reference import Network, layers_of
+from harness.workloads.network.rows import ignored_rows
 from harness.workloads.network.updates import wrong_update
 
 _MOST_WORK = 2e7
-_MOST_CASES = 40
+_MOST_STEPS = 20
+_SLIGHT = 0.05
 _OVERFLOWING_LOGIT, _OVERFLOWING_TANH_INPUT = 80, 40
 
 
@@ -40,40 +43,87 @@ def diagnose(observations: Sequence[Observation]) -> str | None:
     if overflow := _overflow(wrong):
         return overflow
     usable = [o for o in observations if np.isfinite(o.error) and o.case.work <= _MOST_WORK]
-    # Extreme cases magnify rounding, so they count only where the ordinary ones are all right.
     ordinary = [o for o in usable if not o.case.stress]
-    evidence = usable if all(o.right for o in ordinary) else ordinary
-    if any(map(patterns.is_telling, evidence)) and (cause := _matching_fault(evidence)):
-        return cause
-    moving = [o for o in ordinary if o.case.steps]
-    shallow = [o for o in moving if len(_layers(o.case)) == 2]
-    # An inexact tanh leaves errors of the same size, but none where there is no hidden layer.
-    if not (shallow and all(o.right for o in shallow)) and (
-        cause := patterns.lost_precision(moving)
-    ):
-        return cause
-    return patterns.scope(observations, _MEASURES)
+    if any(not o.right for o in ordinary):
+        cause = _ordinary_fault(ordinary) or _imprecision(ordinary)
+    else:
+        # A few extreme cases would fit many an explanation, so only faults of extremes are tried.
+        cause = _matching(faults.extremes(), usable) or _wrong_step_count(usable)
+    return cause or patterns.scope(observations, _MEASURES) or _wrong_part(ordinary)
 
 
-def _matching_fault(evidence: list[Observation]) -> str | None:
-    wrong = [o for o in evidence if not o.right]
-    function = wrong[0].case.function
-    if function == "train" and (cause := _wrong_step_count(wrong)):
-        return cause
+def _ordinary_fault(evidence: list[Observation]) -> str | None:
+    function = evidence[0].case.function
     if function == "train":
-        evidence = [o for o in evidence if o.case.steps == 1] or evidence
-        wrong = [o for o in evidence if not o.right]
+        if cause := _wrong_step_count(evidence):
+            return cause
+        single = [o for o in evidence if o.case.steps == 1]
+        if all(o.right for o in single):
+            return None
+        evidence = single
+    wrong = [o for o in evidence if not o.right]
     if not any(map(patterns.is_telling, wrong)):
         return None
-    single_steps = function != "predict" and all(o.case.steps == 1 for o in wrong)
+    if cause := _matching(chain(faults.candidates(), faults.extremes()), evidence):
+        return cause
+    if function == "predict":
+        return patterns.wrong_tail(evidence, "row")
+    return wrong_update(wrong) or ignored_rows(wrong)
+
+
+def _matching(candidates: Iterable[tuple[str, Network]], evidence: list[Observation]) -> str | None:
+    if not any(map(patterns.is_telling, evidence)):
+        return None
     # Wrong cases first: they rule a candidate out soonest.
-    ordered = (wrong[:_MOST_CASES] + [o for o in evidence if o.right])[: 2 * _MOST_CASES]
-    for cause, network in faults.candidates():
+    ordered = sorted((o for o in evidence if o.case.steps <= _MOST_STEPS), key=lambda o: o.right)
+    if not ordered or ordered[0].right:
+        return None
+    for cause, network in candidates:
         if all(patterns.explains(_run(network, o.case), o) for o in ordered):
             return cause
-    if single_steps:
-        return wrong_update(wrong) or _ignored_rows(wrong)
-    return patterns.wrong_tail(evidence, "row") if function == "predict" else None
+    return None
+
+
+def _imprecision(ordinary: list[Observation]) -> str | None:
+    moving = [o for o in ordinary if o.case.steps]
+    if all(o.right for o in moving if o.case.steps == 1):
+        return None  # Rounding would show in the first step too.
+    shallow = [o for o in moving if len(_layers(o.case)) == 2]
+    deep = [o for o in moving if o not in shallow]
+    if not (shallow and all(o.right for o in shallow)):
+        return patterns.lost_precision(moving)
+    # The last array depends on the forward pass alone.
+    off = [o for o in deep if o.case.steps == 1 and _wrong_arrays(o)[-2:].any()]
+    slight = all(largest_difference(o.output, o.expected.value) < _SLIGHT for o in deep)
+    if slight and len(off) >= max(3, len(deep) / 3):
+        return "the hidden units are slightly off, as from an approximate tanh or a narrower type"
+    return None
+
+
+def _wrong_arrays(observation: Observation) -> Floats:
+    expected = observation.expected
+    trees = map(leaves, [observation.output, expected.value, expected.allowance])
+    return np.array(
+        [
+            np.any(np.abs(got - want) > most)
+            for (_, got), (_, want), (_, most) in zip(*trees, strict=True)
+        ]
+    )
+
+
+def _wrong_part(ordinary: list[Observation]) -> str | None:
+    """Where no mistake fits, which arrays are wrong still says where to look."""
+    steps = [o for o in ordinary if o.case.function == "train_step" and not o.right]
+    wrong = [_wrong_arrays(o).reshape(-1, 2) for o in steps]
+    if len(wrong) < 3:
+        return None
+    if not any(layers[:, 0].any() for layers in wrong):
+        return "only the biases' update is wrong"
+    if not any(layers[:, 1].any() for layers in wrong):
+        return "only the weights' update is wrong"
+    if not any(layers[-1].any() for layers in wrong):
+        return "the output layer's update is right, so the fault is in passing the error back"
+    return None
 
 
 def _run(network: Network, case: Case) -> Tree:
@@ -109,65 +159,31 @@ def _largest_inputs(case: Case) -> tuple[float, float]:
     return max(sizes[:-1], default=0.0), sizes[-1]
 
 
-def _wrong_step_count(wrong: list[Observation]) -> str | None:
-    def steps_taken(observation: Observation) -> int | None:
-        params, *rest, asked = widened(list(observation.case.arguments.values()))
-        fitting = []
-        for taken in range(2 * asked + 3):
-            if patterns.explains(params, observation):
-                fitting.append(taken)
-            elif fitting:
-                break
-            params = Network().train_step(params, *rest)
-        return fitting[len(fitting) // 2] if fitting else None
-
-    telling = [o for o in wrong if patterns.is_telling(o)][:6]
-    telling.sort(key=lambda o: (o.case.dtype != "float64", o.case.steps == 0))
-    taken = [steps_taken(o) for o in telling]
-    if None in taken:
+def _wrong_step_count(evidence: list[Observation]) -> str | None:
+    telling = [o for o in evidence if o.case.function == "train" and not o.right and o.error > 3]
+    telling.sort(key=lambda o: (o.case.steps == 0, o.case.steps))
+    taken = []
+    for observation in telling[:6]:
+        taken.append(_steps_taken(observation))
+        if taken[-1] is None:
+            return None
+    if not taken:
         return None
-    about = "about " * (telling[0].case.steps > 100)
-    return f"train takes {about}{taken[0]:,} of the {telling[0].case.steps:,} steps asked for"
+    asked = telling[0].case.steps
+    if asked > _MOST_STEPS:
+        # So many small steps cannot be told from fewer, larger ones.
+        roughly = float(f"{taken[0]:.2g}")
+        return f"asked for {asked:,} steps, train gets as far as about {roughly:,.0f} would"
+    return f"asked for {asked} step{'s' * (asked != 1)}, train takes {taken[0]}"
 
 
-def _ignored_rows(wrong: list[Observation]) -> str | None:
-    telling = [o for o in wrong if patterns.is_telling(o)]
-    for end in ("last", "first"):
-        dropped = []
-        for observation in telling:
-            if (count := _rows_dropped(observation, end)) is None:
-                break
-            dropped.append((count, len(observation.case.arguments["X"])))
-        else:
-            return patterns.ignored_tail(dropped, "row", end)
-    return None
-
-
-def _rows_dropped(observation: Observation, end: str) -> int | None:
-    """The output bias moves by a running sum of the rows' errors, which shows where it stopped."""
-    params, X, Y, lr, reg, *_ = widened(list(observation.case.arguments.values()))
-    if end == "first":
-        X, Y = X[::-1], Y[::-1]
-    network, m = Network(), len(X)
-    errors = network.predict(params, X) - Y
-    running = np.cumsum(errors, axis=0) - errors
-    moved = (params[-1][1] - observation.output[-1][1]) / lr
-
-    def fits(kept: int, divisor: int) -> bool:
-        sums = network.gradient_sums(params, X[:kept], Y[:kept])
-        guesses = (
-            [
-                (W - lr * (dW / divisor + penalty * W), b - lr * db / divisor)
-                for (W, b), (dW, db) in zip(params, sums, strict=True)
-            ]
-            for penalty in {reg / m, reg / divisor}
-        )
-        return any(patterns.explains(guess, observation) for guess in guesses)
-
-    for divisors in (np.full(m, m), np.maximum(np.arange(m), 1)):
-        misfit = np.abs(running / divisors[:, None] - moved).max(axis=1)
-        for kept in map(int, np.argsort(misfit)[:3]):
-            # Where one row fewer fits as well, the count would be a guess.
-            if fits(kept, divisors[kept]) and not (kept and fits(kept - 1, divisors[kept - 1])):
-                return m - kept
-    return None
+def _steps_taken(observation: Observation) -> int | None:
+    params, X, Y, lr, reg, asked = widened(list(observation.case.arguments.values()))
+    stride, fitting = max(1, asked // 500), []
+    for taken in range(0, asked + min(asked, _MOST_STEPS) + 3, stride):
+        if patterns.explains(params, observation):
+            fitting.append(taken)
+        elif fitting:
+            break
+        params = Network().train(params, X, Y, lr, reg, stride)
+    return fitting[len(fitting) // 2] if fitting else None

@@ -1,11 +1,13 @@
 """Networks with one known mistake each. One that reproduces a plugin's numbers names its fault."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from harness.trees import Floats
+from harness.trees import Floats, arrays
 from harness.workloads.network.reference import Network, Params
 
 _RIGHT = Network()
@@ -49,6 +51,55 @@ def candidates() -> Iterator[tuple[str, Network]]:
     yield from _forward_faults()
     yield from _output_faults()
     yield from _backward_faults()
+    yield from _batch_faults()
+
+
+def extremes() -> Iterator[tuple[str, Network]]:
+    """Faults that ordinary values do not show."""
+    for bound in (5, 10, 15, 20, 30, 40, 50, 60, 80, 88, 100, 250, 500, 700):
+        clipped = _with(output=lambda z, bound=bound: _RIGHT.output(np.clip(z, -bound, bound)))
+        yield "large logits are clipped", clipped
+    for limit, biases_too in product((0.5, 1, 5, 10, 100, 1000), (True, False)):
+        yield "large gradients are clipped", _clipped_gradients(limit, biases_too)
+    for power in range(1, 13):
+        yield from _small_constants(10.0**-power)
+
+
+def _clipped_gradients(bound: float, biases_too: bool) -> Network:
+    def train_step(params: Params, X: Floats, Y: Floats, lr: float, reg: float) -> Params:
+        def clip(old: Floats, new: Floats) -> Floats:
+            return np.asarray(old + np.clip(new - old, -lr * bound, lr * bound))
+
+        pairs = zip(params, _RIGHT.train_step(params, X, Y, lr, reg), strict=True)
+        return [
+            (clip(W, new_W), clip(b, new_b) if biases_too else new_b)
+            for (W, b), (new_W, new_b) in pairs
+        ]
+
+    return _with(train_step=train_step)
+
+
+def _batch_faults() -> Iterator[tuple[str, Network]]:
+    def mean_of_means(block: int, params: Params, X: Floats, Y: Floats) -> Params:
+        starts = range(0, len(X), block)
+        sums = [(0 * W, 0 * b) for W, b in params]
+        for start in starts:
+            x, y = X[start : start + block], Y[start : start + block]
+            for total, part in zip(
+                arrays(sums), arrays(_RIGHT.gradient_sums(params, x, y)), strict=True
+            ):
+                total += part * len(X) / len(x) / len(starts)
+        return sums
+
+    def padded(block: int, params: Params, X: Floats, Y: Floats) -> Params:
+        X, Y = (np.pad(array, [(0, -len(X) % block), (0, 0)]) for array in (X, Y))
+        return _RIGHT.gradient_sums(params, X, Y)
+
+    for block in (*_LIMITS, 100, 1000):
+        cause = "chunks of unequal length are averaged as if equal"
+        yield cause, _with(gradient_sums=partial(mean_of_means, block))
+        cause = f"the zero rows that pad X to a multiple of {block} count in the gradient"
+        yield cause, _with(gradient_sums=partial(padded, block))
 
 
 def _forward_faults() -> Iterator[tuple[str, Network]]:
@@ -112,11 +163,6 @@ def _output_faults() -> Iterator[tuple[str, Network]]:
     }
     for cause, output in outputs.items():
         yield cause, _with(output=output)
-    for small in (10.0**-power for power in range(1, 13)):
-        yield from _small_constants(small)
-    for bound in (5, 10, 15, 20, 30, 40, 50, 60, 80, 88, 100, 250, 500, 700):
-        clipped = _with(output=lambda z, bound=bound: softmax(np.clip(z, -bound, bound)))
-        yield f"the logits are clipped to ±{bound}", clipped
 
 
 def _small_constants(small: float) -> Iterator[tuple[str, Network]]:
@@ -160,6 +206,10 @@ def _backward_faults() -> Iterator[tuple[str, Network]]:
     yield (
         "the output error is multiplied by p (1 - p), as for a squared loss",
         _with(output_error=lambda p, y: (p - y) * p * (1 - p)),
+    )
+    yield (
+        "the error is divided by the rows again at every layer",
+        _with(backward=lambda layer, W, delta: W @ delta / delta.shape[1]),
     )
     yield "Y is not subtracted from the probabilities", _with(output_error=lambda p, y: p)
     yield (

@@ -1,16 +1,20 @@
 """A network's allowances: the reference, run again with the noise that honest code has."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
 from harness import noise
 from harness.spec import Case, Expected
-from harness.trees import Floats, arrays, largest_difference, widened
+from harness.trees import Floats, Tree, arrays, largest_difference, widened
 from harness.workloads.network.reference import Network, Params
 
 # An allowance above this share of the weights' movement would pass too many wrong answers.
 _DECISIVE_SHARE = 0.1
+
+# Longer than any timed stretch: only probes, whose rates are gentle, run past it.
+_MOST_NOISY_STEPS = 1024
 
 
 class NoisyNetwork(Network):
@@ -83,27 +87,53 @@ class NoisyNetwork(Network):
 
 @np.errstate(all="ignore")
 def expect(case: Case) -> Expected:
-    start = widened(case.arguments["params"])
-    X, dtype = case.arguments["X"], case.dtype
+    start, dtype = widened(case.arguments["params"]), case.dtype
     noisy = case.memo.setdefault("noisy", NoisyNetwork(dtype))
     if case.function == "predict":
-        exact = Network().predict(start, X)
-        return Expected(
-            exact, noise.allowance(exact, noisy.predict(noisy.replicate(start), X), dtype)
-        )
+        X = case.arguments["X"]
+        exact, runs = Network().predict(start, X), noisy.predict(noisy.replicate(start), X)
+        return Expected(exact, noise.allowance(exact, runs, dtype))
 
-    # Stretches of one case share a trajectory: go on from the nearest earlier point.
-    reached = case.memo.setdefault("reached", {0: (start, noisy.replicate(start))})
-    done = max(steps for steps in reached if steps <= case.steps)
-    rest = [*(case.arguments[name] for name in ("X", "Y", "lr", "reg")), case.steps - done]
-    params, runs = Network().train(reached[done][0], *rest), noisy.train(reached[done][1], *rest)
-    reached[case.steps] = params, runs
-    allowances = [
-        tuple(noise.allowance(*pair, dtype) for pair in zip(ours, theirs, strict=True))
-        for ours, theirs in zip(params, runs, strict=True)
-    ]
+    if case.steps > _MOST_NOISY_STEPS and len(start) == 1:
+        params, allowances = _along_convex_path(case, start, noisy)
+    else:
+        params, allowances = _along_trajectory(case, start, noisy)
     # Compared before scaling down: a disturbance that has saturated measures nothing.
     scale = noise.jitter_size(dtype) / noise.roundoff(dtype)
     limit = _DECISIVE_SHARE * largest_difference(params, start)
     finite = all(np.isfinite(array.astype(dtype)).all() for array in arrays(params))
     return Expected(params, allowances, finite and bool(np.max(allowances) * scale <= limit))
+
+
+def _along_trajectory(case: Case, start: Params, noisy: NoisyNetwork) -> tuple[Params, Tree]:
+    """Stretches of one case share their steps: this goes on from the nearest earlier point."""
+    reached = case.memo.setdefault("reached", {0: (start, noisy.replicate(start))})
+    done = max(steps for steps in reached if steps <= case.steps)
+    rest = [*_data_and_settings(case), case.steps - done]
+    params, runs = Network().train(reached[done][0], *rest), noisy.train(reached[done][1], *rest)
+    reached[case.steps] = params, runs
+    return params, _allowances(params, runs, case.dtype)
+
+
+def _along_convex_path(case: Case, start: Params, noisy: NoisyNetwork) -> tuple[Params, Tree]:
+    """With no hidden layer and a gentle rate, errors at most add up, so two steps bound them."""
+    rest = _data_and_settings(case)
+    end = Network().train(**case.arguments | {"params": start})
+    one_step = [
+        _allowances(
+            Network().train_step(p, *rest), noisy.train_step(noisy.replicate(p), *rest), case.dtype
+        )
+        for p in (start, end)
+    ]
+    return end, (case.steps * np.max(one_step, axis=0)).tolist()
+
+
+def _data_and_settings(case: Case) -> list[Any]:
+    return [case.arguments[name] for name in ("X", "Y", "lr", "reg")]
+
+
+def _allowances(params: Params, runs: Params, dtype: str) -> Tree:
+    return [
+        [noise.allowance(exact, disturbed, dtype) for exact, disturbed in zip(*pairs, strict=True)]
+        for pairs in zip(params, runs, strict=True)
+    ]

@@ -46,7 +46,7 @@ Step: TypeAlias = Callable[[Update], Floats]
 
 # Each gives what is subtracted from the old value.
 _MISTAKES: list[tuple[str, Step]] = [
-    ("{} is not updated", lambda u: 0 * u.old),
+    ("it does not update {}", lambda u: 0 * u.old),
     ("the update of {} lacks the penalty term", lambda u: u.lr * u.gradient),
     ("the update of {} lacks the gradient", lambda u: u.lr * u.penalty),
     (
@@ -82,6 +82,18 @@ _MISTAKES: list[tuple[str, Step]] = [
         "the penalty on {} is L1, not L2",
         lambda u: u.lr * (u.gradient + u.reg * np.sign(u.decay) / u.m),
     ),
+    (
+        "the gradient of {} is summed over every axis, not only the rows",
+        lambda u: u.lr * (u.gradient.sum() + u.penalty),
+    ),
+    (
+        "the gradient of {} is averaged over every axis, not only the rows",
+        lambda u: u.lr * (u.gradient.mean() + u.penalty),
+    ),
+    (
+        "the first row of {} lacks the penalty term",
+        lambda u: u.lr * (u.gradient + (u.penalty.T * (np.arange(len(u.old)) > 0)).T),
+    ),
     ("lr and reg are swapped for {}", lambda u: u.reg * (u.gradient + u.lr * u.decay)),
     (
         "the gradient of {} is averaged over the classes as well as the rows",
@@ -115,9 +127,7 @@ def wrong_update(wrong: Sequence[Observation]) -> str | None:
             # Name the arrays of the smallest case, which is the one that the user is shown.
             names = [update.name for update in by_case[0]]
             listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-            return cause.replace("{} is not", "{} are not" if names[1:] else "{} is not").format(
-                listed
-            )
+            return cause.format(listed)
     return None
 
 
@@ -128,6 +138,9 @@ def _mistakes(updates: list[Update]) -> Iterator[tuple[str, Step]]:
     for block in (2**power for power in range(1, 11)):
         words = f"the rows padded to a multiple of {block}"
         yield from _divided_by(words, lambda m, block=block: -(-m // block) * block)  # type: ignore[misc]
+    # One case can be fitted with some constant, whatever the fault.
+    if len({(update.lr, update.m) for update in updates}) < 4:
+        return
     clearest = max(updates, key=lambda u: np.max(np.abs(u.got - u.want)) / u.allowed)
     for cause, scaling in _SCALINGS:
         base, direction = scaling(clearest, 0), scaling(clearest, 1) - scaling(clearest, 0)
@@ -138,20 +151,12 @@ def _mistakes(updates: list[Update]) -> Iterator[tuple[str, Step]]:
         scaled = _FACTOR_NAMES.get(value, f"{value} times what it should be")
         if np.isfinite(c) and (value != "1" or "{value}" in cause):
             yield cause.format("{}", scaled=scaled, value=value), lambda u, f=scaling, c=c: f(u, c)  # type: ignore[misc]
-    for bound in (0.1, 0.5, 1, 5, 10, 100, 1000):
-        yield from _clipped(bound)
 
 
 def _divided_by(words: str, divisor: Callable[[int], int]) -> Iterator[tuple[str, Step]]:
     cause = f"the gradient of {{}} is divided by {words}"
     yield cause, lambda u: u.lr * (u.gradient * u.m / divisor(u.m) + u.penalty)
     yield cause, lambda u: u.lr * (u.gradient + u.penalty) * u.m / divisor(u.m)
-
-
-def _clipped(bound: float) -> Iterator[tuple[str, Step]]:
-    cause = f"the gradient of {{}} is clipped to ±{bound}"
-    yield cause, lambda u: u.lr * np.clip(u.gradient + u.penalty, -bound, bound)
-    yield cause, lambda u: u.lr * (np.clip(u.gradient, -bound, bound) + u.penalty)
 
 
 def _wrong_arrays(observation: Observation) -> Iterator[Update]:

@@ -24,8 +24,25 @@ def diagnose(observations: Sequence[Observation]) -> str | None:
     if any(not o.right for o in ordinary):
         summed = first.case.function == "dot"
         cause = _ignored_terms(ordinary) if summed else patterns.wrong_tail(ordinary, "element")
-        cause = cause or patterns.lost_precision(ordinary)
+        cause = cause or _wrong_constant(ordinary) or patterns.lost_precision(ordinary)
     return cause or patterns.scope(observations, {"lengths": lambda c: len(_first_array(c))})
+
+
+def _wrong_constant(ordinary: list[Observation]) -> str | None:
+    telling = [o for o in ordinary if o.error > 50]
+    if len(telling) < 4:
+        return None
+    longest = telling[-1]
+    if longest.case.function == "maximum":
+        c = float(longest.output.min())
+        if all(patterns.explains(np.maximum(_first_array(o.case), c), o) for o in ordinary):
+            return f"c is ignored: {c:.5g} is used"
+    factor = float(np.nanmedian(longest.output / longest.expected.value))
+    if not all(patterns.explains(factor * o.expected.value, o) for o in ordinary):
+        return None
+    bases = {"0.43429": ": that is base 10", "1.4427": ": that is base 2"}
+    hint = bases.get(f"{factor:.5g}", "") * (longest.case.function == "log")
+    return f"every result is {factor:.5g} times what it should be{hint}"
 
 
 def _ignored_terms(ordinary: list[Observation]) -> str | None:
