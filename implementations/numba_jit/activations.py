@@ -3,17 +3,15 @@
 from collections.abc import Callable
 
 from implementations.numba_jit.elementary import absolute, exp_of_negative, tanh
-from implementations.numba_jit.products import STRIP
 from implementations.numba_jit.simd import Matrix, Value, Variable, integer
-from implementations.numba_jit.tracing import loop, traced, when
+from implementations.numba_jit.tracing import blocks, loop, traced, when
 
 
 @traced
 def apply_tanh(tile: Matrix) -> None:
-    lanes = STRIP * tile.lanes
     for unit in loop(tile.rows):
-        for sample in loop(tile.columns, lanes):
-            tile.store(unit, sample, tanh(tile.load(unit, sample, lanes)))
+        for sample in loop(tile.columns, tile.lanes):
+            tile.store(unit, sample, tanh(tile.load(unit, sample, tile.lanes)))
 
 
 @traced
@@ -32,9 +30,13 @@ def logits_to_errors(tile: Matrix, targets: Matrix, samples: Value) -> None:
     """Probabilities minus targets, and zero in the padding after the first `samples` columns."""
 
     def store(unit: Value, sample: Value, p: Value) -> None:
-        tile.store(unit, sample, (p - targets.load(unit, sample, p.lanes)).first(samples - sample))
+        tile.store(unit, sample, p - targets.load(unit, sample, p.lanes))
 
     _probabilities(tile, store)
+    for sample in loop(tile.columns, tile.lanes, start=samples & -tile.lanes):
+        for unit in loop(tile.rows):
+            error = tile.load(unit, sample, tile.lanes)
+            tile.store(unit, sample, error.like(0).where(error.before(samples - sample), error))
 
 
 def _sigmoids(z: Value) -> tuple[Value, Value]:
@@ -46,7 +48,7 @@ def _sigmoids(z: Value) -> tuple[Value, Value]:
 
 
 def _probabilities(logits: Matrix, store: Callable[[Value, Value, Value], None]) -> None:
-    lanes = STRIP * logits.lanes
+    lanes = logits.lanes
     with when(logits.rows.equals(1)):
         for sample in loop(logits.columns, lanes):
             store(integer(0), sample, _sigmoids(logits.load(0, sample, lanes))[0])
@@ -56,7 +58,7 @@ def _probabilities(logits: Matrix, store: Callable[[Value, Value, Value], None])
             for index, p in enumerate(_sigmoids(lead)):
                 store(integer(index), sample, p)
     with when(logits.rows > 2):
-        for sample in loop(logits.columns, lanes):
+        for sample, lanes in blocks(logits.columns, (2 * logits.lanes, logits.lanes)):
             largest = Variable(logits.load(0, sample, lanes))
             for unit in loop(logits.rows, start=1):
                 largest.value = largest.value.at_least(logits.load(unit, sample, lanes))

@@ -11,6 +11,9 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.registry import cpu_target
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
 
 _TARGET = str(cpu_target.target_context.codegen().magic_tuple())
 VECTOR_BYTES = 64 if "+avx512f" in _TARGET else 32 if "+avx" in _TARGET else 16

@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 
 from implementations.numba_jit.simd import Value
+from implementations.numba_jit.tracing import either
 
 LN2 = math.log(2)
 # ln 2 in two parts, the first so short that its product with any exponent is exact.
@@ -53,40 +54,54 @@ def absolute(x: Value) -> Value:
     return x.from_bits(x.bits() & (2 ** (x.info.bits - 1) - 1))
 
 
-def exp_of_negative(x: Value) -> Value:
-    """exp(x) for x <= 0, with zero in place of the smallest subnormal results."""
-    x = x.at_least(-_exponent_bias(x) * LN2)
+def _exp_in_range(x: Value) -> Value:
     n, power = _round(x * (1 / LN2))
     return _exp_of_remainder(x, n) * power
 
 
+def exp_of_negative(x: Value) -> Value:
+    """exp(x) for x <= 0, with zero in place of the smallest subnormal results."""
+    return _exp_in_range(x.at_least(-_exponent_bias(x) * LN2))
+
+
 def exp(x: Value) -> Value:
-    limit = 1.5 * _exponent_bias(x) * LN2
-    x = x.at_least(-limit).at_most(limit)
-    # Two half-size powers, so that only the last product overflows or becomes subnormal.
-    n, _ = _round(x * (1 / LN2))
-    half, first = _round(n * 0.5)
-    _, second = _round(n - half)
-    return _exp_of_remainder(x, n) * first * second
+    def anywhere() -> Value:
+        bounded = x.at_least(-1.5 * limit).at_most(1.5 * limit)
+        # Two half-size powers, so that only the last product overflows or becomes subnormal.
+        n, _ = _round(bounded * (1 / LN2))
+        half, first = _round(n * 0.5)
+        _, second = _round(n - half)
+        return _exp_of_remainder(bounded, n) * first * second
+
+    limit = (_exponent_bias(x) - 1) * LN2
+    return either((absolute(x) < limit).all(), lambda: _exp_in_range(x), anywhere)
 
 
-def log(x: Value) -> Value:
-    digits = x.info.nmant
-    subnormal = x < float(x.info.smallest_normal)
-    bits = x.where(subnormal, x * 2.0**digits).bits()
+def _log_of_normal(x: Value, doublings: Value | None = None) -> Value:
     # x = 2**n * (1 + f), where 1 + f lies between sqrt(1/2) and sqrt(2).
-    exponent = (bits - x.like(math.sqrt(0.5)).bits()) >> digits
-    f = x.from_bits(bits - (exponent << digits)) - 1
+    exponent = (x.bits() - x.like(math.sqrt(0.5)).bits()) >> x.info.nmant
+    f = x.from_bits(x.bits() - (exponent << x.info.nmant)) - 1
     n = x.from_bits(exponent + x.like(_rounder(x)).bits()) - _rounder(x)
-    n = n.where(subnormal, n - digits)
+    if doublings:
+        n -= doublings
     # log(1 + f) = 2 atanh(s), written as a correction to f, which is exact.
     s = f / (f + 2)
     terms = 4 if x.info.bits == 32 else 10
-    series = s * s * _polynomial(s * s, [2 / (2 * k + 3) for k in range(terms)])
-    high, low = _LN2_PARTS[x.info.bits]
-    result = n * high + (f - (s * (f - series) - n * low))
-    special = x.where(x < 0, math.nan).where(x.equals(0), -math.inf)
-    return special.where((x > 0) & (x < math.inf), result)
+    series = _polynomial(s * s, [2 / (2 * k + 3) for k in range(terms)])
+    return n * LN2 + (f - s * (f - s * s * series))
+
+
+def log(x: Value) -> Value:
+    def anywhere() -> Value:
+        digits, subnormal = x.info.nmant, x < smallest
+        result = _log_of_normal(
+            x.where(subnormal, x * 2.0**digits), x.like(0).where(subnormal, digits)
+        )
+        special = x.where(x < 0, math.nan).where(x.equals(0), -math.inf)
+        return special.where((x > 0) & (x < math.inf), result)
+
+    smallest = float(x.info.smallest_normal)
+    return either(((x >= smallest) & (x < math.inf)).all(), lambda: _log_of_normal(x), anywhere)
 
 
 def tanh(x: Value) -> Value:
@@ -98,5 +113,5 @@ def tanh(x: Value) -> Value:
     r = size - n * (LN2 / 2)
     odd, even = (_polynomial(r * r, terms) for terms in _TANH_ODD_EVEN[x.info.bits])
     odd *= r
-    shared = (half_power - 0.5) * (even + odd)
-    return x.from_bits(((shared + odd) / (shared + even)).bits() | sign)
+    above, below = ((half_power - 0.5).multiply_add(even + odd, part) for part in (odd, even))
+    return x.from_bits((above / below).bits() | sign)

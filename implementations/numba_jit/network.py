@@ -1,55 +1,48 @@
 """The `mlp` and `logistic` workloads: lay out the memory, then stay in compiled code."""
 
+import threading
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from implementations.numba_jit import passes, planning, threads
-from implementations.numba_jit.compiling import compiled
+from implementations.numba_jit import passes, planning, threads, updating
+from implementations.numba_jit.compiling import CACHE_LINE, Array, compiled
+from implementations.numba_jit.native import bind
 
-Array = NDArray[Any]
 Params = list[tuple[Array, Array]]
 
 # Compiled code cannot see Ctrl-C, so it returns after about this many vector instructions.
 _WORK_PER_CALL = 500_000_000
-
-
-def _flatten(params: Params) -> tuple[Array, tuple[int, ...]]:
-    """All parameters in one new array, each bias after its weights; and the layers' widths."""
-    pieces, widths = [], [len(params[0][0])]
-    for W, b in params:
-        pieces += W.ravel(), b
-        widths.append(len(b))
-    return np.concatenate(pieces), tuple(widths)
-
-
-def _unflatten(parameters: Array, like: Params) -> Params:
-    params, start = [], 0
-    for W, b in like:
-        middle = start + W.size
-        stop = middle + len(b)
-        params.append((parameters[start:middle].reshape(W.shape), parameters[middle:stop]))
-        start = stop
-    return params
+_workspaces = threading.local()
 
 
 def train(params: Params, X: Array, Y: Array, lr: float, reg: float, steps: int) -> Params:
-    parameters, widths = _flatten(params)
-    plan = planning.plan(widths, len(X), X.itemsize, True)
-    board = threads.pool(plan.threaded)
-    gradients = threads.size(board) * plan.scratch
-    size = gradients + plan.gradients
+    plan = planning.plan(_widths(params), len(X), X.itemsize, True)
+    board = threads.pool(plan.cuts.chunks > 1)
+    gradients = threads.size(board) * plan.cuts.scratch
+    size = gradients + plan.cuts.chunks * plan.cuts.gradient
+    memory = _workspace(size + plan.kept, X.dtype)
     kept = size if plan.kept and steps > 1 else 0
-    memory = planning.workspace(size + plan.kept, X.dtype)
-    kernel = compiled(passes.train, X.dtype)
-    burst = 1 + _WORK_PER_CALL // plan.work
+    flat = np.concatenate([array.ravel() for pair in params for array in pair])
+    addresses = np.empty((len(params), 2), np.int64)
+    kernel, burst = compiled(_train, X.dtype), 1 + _WORK_PER_CALL // plan.work
     for done in range(0, steps, burst):
         count = min(burst, steps - done)
         kernel(
-            board, plan.cuts, plan.layers, parameters, memory, X, Y, lr, reg, count, gradients, kept
+            board,
+            *plan.records,
+            addresses,
+            memory,
+            X,
+            Y,
+            flat,
+            float(lr),
+            float(reg),
+            count,
+            gradients,
+            kept,
         )
-    return _unflatten(parameters, params)
+    return _unflatten(flat, params)
 
 
 def train_step(params: Params, X: Array, Y: Array, lr: float, reg: float) -> Params:
@@ -57,10 +50,81 @@ def train_step(params: Params, X: Array, Y: Array, lr: float, reg: float) -> Par
 
 
 def predict(params: Params, X: Array) -> Array:
-    parameters, widths = _flatten(params)
+    widths = _widths(params)
     plan = planning.plan(widths, len(X), X.itemsize, False)
-    board = threads.pool(plan.threaded)
-    memory = planning.workspace(threads.size(board) * plan.scratch, X.dtype)
+    board = threads.pool(plan.cuts.chunks > 1)
+    memory = _workspace(threads.size(board) * plan.cuts.scratch, X.dtype)
+    # The weights stay where they are: with few rows, a copy would take as long as the products.
+    addresses, locate = np.empty((len(params), 2), np.int64), compiled(_locate, X.dtype)
+    for index, (W, b) in enumerate(params):
+        locate(addresses, index, W, b)
     P = np.empty((len(X), widths[-1]), X.dtype)
-    compiled(passes.predict, X.dtype)(board, plan.cuts, plan.layers, parameters, memory, X, P)
+    compiled(_predict, X.dtype)(board, *plan.records, addresses, memory, X, P)
     return P
+
+
+def _train(
+    board: Array,
+    plan: Any,
+    layers: Any,
+    addresses: Array,
+    memory: Array,
+    X: Array,
+    Y: Array,
+    flat: Array,
+    lr: float,
+    reg: float,
+    steps: int,
+    gradients: int,
+    kept: int,
+) -> None:
+    cuts, real = plan[0], X.dtype.type
+    for index in range(len(layers)):
+        layer = layers[index]
+        addresses[index, 0] = np.int64(flat.ctypes.data) + layer.weights * flat.itemsize
+        addresses[index, 1] = addresses[index, 0] + layer.inputs * layer.outputs * flat.itemsize
+    shared = (cuts, layers, addresses, memory, X, Y, real(reg), gradients, kept)
+    # Bound once, since a worker must fetch arguments again if they were written to.
+    first = bind(passes.gradient_chunk, (*shared, 0))
+    odd = bind(passes.gradient_chunk, (*shared, 1))
+    even = bind(passes.gradient_chunk, (*shared, 2))
+    update = bind(updating.update_slice, (cuts, flat, memory, gradients, real(lr / len(X))))
+    for step in range(steps):
+        threads.run(board, odd if step % 2 else even if step else first, cuts.chunks)
+        threads.run(board, update, cuts.slices)
+
+
+def _predict(
+    board: Array, plan: Any, layers: Any, addresses: Array, memory: Array, X: Array, P: Array
+) -> None:
+    task = bind(passes.predict_chunk, (plan[0], layers, addresses, memory, X, P))
+    threads.run(board, task, plan[0].chunks)
+
+
+def _locate(addresses: Array, index: int, W: Array, b: Array) -> None:
+    """A table of addresses, unlike a tuple of arrays, has one type whatever the depth."""
+    addresses[index, 0], addresses[index, 1] = W.ctypes.data, b.ctypes.data
+
+
+def _widths(params: Params) -> tuple[int, ...]:
+    return len(params[0][0]), *[len(b) for _, b in params]
+
+
+def _unflatten(flat: Array, like: Params) -> Params:
+    params, start = [], 0
+    for W, b in like:
+        middle = start + W.size
+        stop = middle + len(b)
+        params.append((flat[start:middle].reshape(W.shape), flat[middle:stop]))
+        start = stop
+    return params
+
+
+def _workspace(size: int, dtype: np.dtype[Any]) -> Array:
+    """At least `size` aligned elements. Each calling thread reuses its own: new pages are slow."""
+    memory: Array | None = getattr(_workspaces, dtype.char, None)
+    if memory is None or len(memory) < size:
+        memory = np.empty(size + CACHE_LINE, dtype)
+        memory = memory[-memory.ctypes.data % CACHE_LINE // dtype.itemsize :]
+        setattr(_workspaces, dtype.char, memory)
+    return memory

@@ -4,139 +4,165 @@ The cuts depend on the problem alone, never on the number of threads, and so do 
 """
 
 import functools
-import itertools
-import threading
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from implementations.numba_jit.compiling import CACHE_LINE, VECTOR_BYTES
-from implementations.numba_jit.products import STRIP
+from implementations.numba_jit.compiling import CACHE_LINE, VECTOR_BYTES, Array
 from implementations.numba_jit.threads import MAX_CHUNKS
 
 _TILE_BYTES = 32 << 10  # Fits the first-level cache.
-_MAX_KEPT_BYTES = 16 << 20
+_PAGE_BYTES = 4 << 10  # The CPU prefetches within a page, so threads had better not share one.
+_CACHED_BYTES = 4 << 20  # A larger X is likely to come from main memory.
+_MAX_KEPT_BYTES = 32 << 20
 _MAX_GRADIENT_BYTES = 64 << 20
-_MIN_CHUNK_WORK = 4_000  # Vector instructions: about a microsecond.
+_WORK_FOR_TWO_CHUNKS = 20_000  # Vector instructions: about 3 microseconds.
 
 
-def _record(*names: str) -> np.dtype[np.void]:
-    return np.dtype([(name, np.int64) for name in names], align=True)
+class Layer(NamedTuple):
+    """Sizes and offsets, here and in `Cuts`, count elements."""
+
+    inputs: int
+    outputs: int
+    weights: int
+    """Where its W, and then its b, start among the flat parameters."""
+    tile: int
+    """Where its outputs start in a thread's scratch."""
+    padded: int
+    """Its outputs in whole registers, or 0 if its gradient is better done as a narrow one."""
+    stride: int
+    """From one sample to the next in its transposed errors."""
 
 
-_LAYER = _record(
-    "inputs",
-    "outputs",
-    "weights",  # Where its weights start among the parameters.
-    "tile",  # Where its outputs start in a thread's scratch.
-    "padded",  # Its outputs in whole strips, or 0 if its gradient is better done as a narrow one.
-)
-_CUTS = _record(
-    "strip",  # Samples in a strip.
-    "chunks",
-    "tile",  # Samples in a tile.
-    "stride",  # Elements between a tile's rows.
-    "tiles",  # The most tiles in a chunk.
-    "data",  # Elements in a tile of X and Y, with which a thread's scratch starts.
-    "spare",  # Where transposed errors start in a thread's scratch.
-    "scratch",  # Elements in a thread's scratch.
-    "gradient",  # Elements in a chunk's gradient.
-    "slices",  # Chunks of the update.
-)
+class Cuts(NamedTuple):
+    lanes: int
+    chunks: int
+    tiles: int
+    """The most tiles in a chunk."""
+    tile: int
+    """The most samples in a tile."""
+    stride: int
+    """From one row of a tile to the next."""
+    data: int
+    """The size of a tile of X and Y, with which a thread's scratch starts."""
+    spare: int
+    """Where the transposed errors start in a thread's scratch."""
+    scratch: int
+    gradient: int
+    """The size of a chunk's gradient."""
+    streamed: int
+    """Whether X is read as it is, with no transpose."""
+    pace: int
+    """How much of the next rows to prefetch in each turn of the first product's inner loop."""
+    slices: int
+    """The chunks of the update."""
 
 
 class Plan(NamedTuple):
-    cuts: NDArray[np.void]
-    layers: NDArray[np.void]
-    threaded: bool
+    cuts: Cuts
     work: int
     """Roughly the vector instructions in one pass."""
-    scratch: int
-    """Workspace for each thread. Like the next two, in elements."""
-    gradients: int
     kept: int
-    """Workspace to keep the transposed data between steps, or 0 if there is too much data."""
+    """Room to keep the transposed data from one step to the next, or 0 if there is too much."""
+    records: tuple[Array, Array]
+    """The cuts and the layers as structured arrays, which Numba takes faster than tuples."""
 
 
 def _round_up(number: int, multiple: int) -> int:
     return -(-number // multiple) * multiple
 
 
-@functools.lru_cache(maxsize=256)
-def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool) -> Plan:
-    lanes, line = VECTOR_BYTES // itemsize, CACHE_LINE // itemsize
-    strip = STRIP * lanes
-    strips = -(-rows // strip)
-    shapes = list(itertools.pairwise(widths))
-    parameters = sum((inputs + 1) * outputs for inputs, outputs in shapes)
-    work = (
-        strips
-        * STRIP
-        * (parameters * (3 if training else 1) + 4 * widths[0] + 12 * sum(widths[1:]))
-    )
-    gradient = _round_up(parameters + strip, line) if training else 0
+@functools.cache  # Numba recognises a dtype fastest if it is the very same object.
+def _dtype(fields: tuple[str, ...]) -> np.dtype[np.void]:
+    return np.dtype([(name, np.int64) for name in fields], align=True)
 
-    # Every doubling must leave a chunk four times the work, as each has a fixed cost.
-    chunks = 1
-    while (
-        2 * chunks <= min(MAX_CHUNKS, strips)
-        and work >= 2 * chunks**3 * _MIN_CHUNK_WORK
-        and (chunks == 1 or not training or rows >= 512 * chunks**2)
-        and (chunks == 1 or 2 * chunks * gradient * itemsize <= _MAX_GRADIENT_BYTES)
-    ):
-        chunks *= 2
 
-    chunk_strips = max(1, -(-strips // chunks))
-    units = sum(widths) + widths[-1] + len(widths)
-    tile_strips = max(_TILE_BYTES // (units * strip * itemsize), 4 if training else 2)
-    tiles = -(-chunk_strips // tile_strips)
-    tile = -(-chunk_strips // tiles) * strip
-    # An odd number of cache lines spreads a tile's rows over all the sets of the cache.
-    stride = (-(-tile // line) | 1) * line
+def _records(rows: list[Cuts] | list[Layer]) -> Array:
+    return np.array(rows, _dtype(rows[0]._fields))
 
-    data = (widths[0] + 1 + widths[-1]) * stride
-    layers, weights, scratch = [], 0, data
-    for inputs, outputs in shapes:
-        layers.append((inputs, outputs, weights, scratch, _padded(inputs, outputs, tile, lanes)))
-        weights += (inputs + 1) * outputs
-        scratch += (outputs + 1) * stride
-    spare = scratch
-    scratch = _round_up(
-        spare + tile * (max(layer[-1] for layer in layers) + line), 4096 // itemsize
-    )
-    slices = (
-        min(MAX_CHUNKS, 1 + chunks * parameters // (lanes * _MIN_CHUNK_WORK)) if chunks > 1 else 1
-    )
-    cuts = (strip, chunks, tile, stride, tiles, data, spare, scratch, gradient, slices)
-    kept = chunks * tiles * data
-    return Plan(
-        np.array([cuts], _CUTS),
-        np.array(layers, _LAYER),
-        chunks > 1,
-        work,
-        scratch,
-        chunks * gradient,
-        kept if kept * itemsize <= _MAX_KEPT_BYTES else 0,
-    )
+
+def _chunks(work: int, limit: int) -> int:
+    """A power of two. Each chunk has a fixed cost, so more of them must also be larger ones."""
+    chunks, needed = 1, _WORK_FOR_TWO_CHUNKS
+    while 2 * chunks <= min(limit, MAX_CHUNKS) and work >= needed:
+        chunks, needed = 2 * chunks, 12 * needed
+    return chunks
+
+
+def _stride(length: int, itemsize: int) -> int:
+    """Long rows an odd number of cache lines apart are spread over all the sets of the cache."""
+    line = CACHE_LINE // itemsize
+    lines = -(-length // line)
+    return (lines | 1 if lines > 2 else lines) * line
 
 
 def _padded(inputs: int, outputs: int, tile: int, lanes: int) -> int:
     """The wide gradient pays for padding and a transpose; the narrow one, for summing lanes."""
-    padded = _round_up(outputs, STRIP * lanes)
-    wide = (inputs + 6) * padded * tile / lanes
+    padded = _round_up(outputs, lanes)
+    half_block = padded // lanes % 2 * lanes / 4  # An odd register is used less well.
+    wide = (inputs + 6) * (padded + half_block) * tile / lanes
     narrow = (inputs + 1) * outputs * (tile / lanes + 3)
     return padded if wide < narrow else 0
 
 
-_local = threading.local()
+def _tiles(vectors: int, widths: tuple[int, ...], fewest: int) -> tuple[int, int]:
+    """The number and length of even tiles: what fits the cache, or else about `fewest` vectors."""
+    units = sum(widths) + widths[-1] + len(widths)
+    tiles = -(-vectors // max(_TILE_BYTES // (units * VECTOR_BYTES), fewest))
+    return tiles, _round_up(-(-vectors // tiles), 2)
 
 
-def workspace(size: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """At least `size` aligned elements. Each thread reuses its own: fresh pages are slow."""
-    memory: NDArray[Any] | None = getattr(_local, dtype.char, None)
-    if memory is None or len(memory) < size:
-        memory = np.empty(size + CACHE_LINE, dtype)
-        memory = memory[-memory.ctypes.data % CACHE_LINE // dtype.itemsize :]
-        setattr(_local, dtype.char, memory)
-    return memory
+def _layers(widths: tuple[int, ...], tile: int, start: int, itemsize: int) -> list[Layer]:
+    layers, weights = [], 0
+    for inputs, outputs in pairwise(widths):
+        padded = _padded(inputs, outputs, tile, VECTOR_BYTES // itemsize)
+        layers.append(Layer(inputs, outputs, weights, start, padded, _stride(padded, itemsize)))
+        weights += (inputs + 1) * outputs
+        start += (outputs + 1) * _stride(tile, itemsize)
+    return layers
+
+
+@functools.lru_cache(maxsize=256)
+def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool) -> Plan:
+    lanes, line = VECTOR_BYTES // itemsize, CACHE_LINE // itemsize
+    vectors = max(1, -(-rows // lanes))
+    parameters = sum((inputs + 1) * outputs for inputs, outputs in pairwise(widths))
+    work = vectors * (parameters * (3 if training else 1) + 4 * widths[0] + 12 * sum(widths[1:]))
+    gradient = _round_up(parameters + lanes, line)
+    uncached = rows * widths[0] * itemsize > _CACHED_BYTES
+    streamed = widths[1:] == (1,) and widths[0] >= lanes and (uncached or not training)
+
+    # A chunk reads every weight, and in training fills a gradient. It needs rows to pay for that.
+    worthwhile = (
+        min(rows // 256, _MAX_GRADIENT_BYTES // (gradient * itemsize)) if training else rows // 64
+    )
+    chunks = _chunks(work, min(vectors, max(2, worthwhile)))
+    tiles, length = _tiles(-(-vectors // chunks), widths, 2 if streamed else 12 if training else 4)
+    tile = length * lanes
+    stride = _stride(tile, itemsize)
+
+    data = ((0 if streamed else widths[0]) + 1 + widths[-1]) * stride
+    layers = _layers(widths, tile, data, itemsize)
+    spare = layers[-1].tile + (widths[-1] + 1) * stride
+    scratch = spare + tile * max(layer.stride for layer in layers)
+    kept = chunks * tiles * data
+    if streamed or not training or kept * itemsize > _MAX_KEPT_BYTES:
+        kept = 0
+    prefetched = uncached and not kept and widths[0] >= 16
+    cuts = Cuts(
+        lanes=lanes,
+        chunks=chunks,
+        tiles=tiles,
+        tile=tile,
+        stride=stride,
+        data=data,
+        spare=spare,
+        scratch=_round_up(scratch, _PAGE_BYTES // itemsize),
+        gradient=gradient,
+        streamed=streamed,
+        # A turn multiplies 2 registers of samples by 8 units' weights.
+        pace=min(line, -(-16 * lanes // widths[1])) if prefetched else 0,
+        slices=_chunks(3 * chunks * parameters // lanes, chunks),
+    )
+    return Plan(cuts, work, kept, (_records([cuts]), _records(layers)))

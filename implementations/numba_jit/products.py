@@ -1,19 +1,23 @@
 """The three matrix products of a layer, on blocks that stay in registers.
 
-A tile holds one unit a row and one sample a column, in whole strips of two registers. A layer's
-`weights` have the bias as their last row, and its inputs have a last row of ones to match.
+A tile holds one unit a row and one sample a column, and is padded to whole registers.
+For the gradient, `inputs` has one more row, of ones, and `gradient` ends with the bias's row.
 """
 
 from collections.abc import Callable, Iterator
 
 from implementations.numba_jit.compiling import REGISTERS
-from implementations.numba_jit.simd import Matrix, Value, Variable, join
-from implementations.numba_jit.tracing import blocks, loop, traced
+from implementations.numba_jit.simd import Matrix, Value, Variable, integer, join
+from implementations.numba_jit.tracing import blocks, loop, traced, when
 
-STRIP = 2
-"""Registers across a block."""
-_HEIGHTS = (8, 4, 2, 1) if REGISTERS == 32 else (6, 4, 2, 1)
-_DOT_HEIGHTS = (4, 2, 1) if REGISTERS == 32 else (2, 1)
+# The shapes of blocks, largest first, that leave a few registers free. A flat block is wider, to
+# have enough sums in flight. `_BLOCKS` is {rows: registers across}; `_DOTS` is {columns: rows}.
+if REGISTERS == 32:
+    _BLOCKS = {8: (2, 1), 4: (2, 1), 2: (4, 2, 1), 1: (4, 2, 1)}
+    _DOTS = {4: (4, 3, 2, 1), 2: (5, 4, 2, 1), 1: (8, 4, 2, 1)}
+else:
+    _BLOCKS = {6: (2, 1), 4: (2, 1), 2: (4, 2, 1), 1: (4, 2, 1)}
+    _DOTS = {4: (2, 1), 2: (4, 2, 1), 1: (8, 4, 2, 1)}
 
 
 def _product(
@@ -22,63 +26,77 @@ def _product(
     rows: Value,
     depth: Value,
     start: Callable[[Value], Value] | None = None,
+    meanwhile: Callable[[], None] | None = None,
 ) -> Iterator[tuple[Value, Value, Value]]:
-    """Yield (row, column, strip) of left @ right, plus `start(row)`.
+    """Yield (row, column, vector) of left @ right, plus `start(row)`.
 
-    Each strip loaded from `right` meets a whole block of rows, so the CPU mostly multiplies.
+    Each vector loaded from `right` meets a whole block of rows, so the CPU mostly multiplies.
     """
-    lanes = STRIP * right.lanes
-    zero = right.zeros(lanes)
-    for top, height in blocks(rows, _HEIGHTS):
+    for top, height in blocks(rows, list(_BLOCKS)):
         block = [top + row for row in range(height)]
-        for column in loop(right.columns, lanes):
+        for column, lanes in blocks(right.columns, [n * right.lanes for n in _BLOCKS[height]]):
+            zero = right.zeros(lanes)
             sums = [Variable(zero.like(start(row)) if start else zero) for row in block]
             for k in loop(depth):
-                strip = right.load(k, column, lanes)
+                if meanwhile:
+                    meanwhile()
+                vector = right.load(k, column, lanes)
                 for row, total in zip(block, sums, strict=True):
-                    total.value += strip * left(row, k)
+                    total.value += vector * left(row, k)
             for row, total in zip(block, sums, strict=True):
                 yield row, column, total.value
 
 
 @traced
-def apply_weights(weights: Matrix, inputs: Matrix, outputs: Matrix) -> None:
-    """outputs = weights.T @ inputs"""
-    bias = weights.rows - 1
-    for unit, sample, strip in _product(
-        lambda unit, k: weights[k, unit], inputs, weights.columns, bias, lambda j: weights[bias, j]
-    ):
-        outputs.store(unit, sample, strip)
+def apply_weights(
+    W: Matrix, b: Matrix, inputs: Matrix, outputs: Matrix, X: Matrix, pace: Value
+) -> None:
+    """outputs = W.T @ inputs + b, while what follows `X` is fetched, `pace` elements a turn."""
+    fetched = Variable(integer(0))
+
+    def fetch() -> None:
+        X.prefetch(X.rows, fetched.value)
+        fetched.value += pace
+
+    for condition, meanwhile in ((pace > 0, fetch), (pace < 1, None)):
+        with when(condition):
+            for unit, sample, vector in _product(
+                lambda unit, k: W[k, unit],
+                inputs,
+                W.columns,
+                W.rows,
+                lambda unit: b[0, unit],
+                meanwhile,
+            ):
+                outputs.store(unit, sample, vector)
 
 
 @traced
-def propagate_errors(weights: Matrix, errors: Matrix, inputs: Matrix) -> None:
-    """Replace the tanh activations in `inputs` by (weights @ errors) * (1 - inputs ** 2)."""
-    for unit, sample, strip in _product(
-        lambda unit, k: weights[unit, k], errors, weights.rows - 1, weights.columns
-    ):
-        activation = inputs.load(unit, sample, strip.lanes)
-        inputs.store(unit, sample, strip * (strip.like(1) - activation * activation))
+def propagate_errors(W: Matrix, errors: Matrix, inputs: Matrix) -> None:
+    """Replace the tanh activations in `inputs` by (W @ errors) * (1 - inputs ** 2)."""
+    for unit, sample, vector in _product(lambda unit, k: W[unit, k], errors, W.rows, W.columns):
+        activation = inputs.load(unit, sample, vector.lanes)
+        inputs.store(unit, sample, vector * (vector.like(1) - activation * activation))
 
 
 @traced
 def add_wide_gradient(inputs: Matrix, errors_by_sample: Matrix, gradient: Matrix) -> None:
     """gradient += inputs @ errors_by_sample, with output units along the lanes.
 
-    The errors are padded with zeros to whole strips, so what runs past a row's end adds nothing.
+    The errors are padded with zeros, so what runs past the end of a row adds nothing.
     """
-    for row, unit, strip in _product(
+    for row, unit, vector in _product(
         lambda row, k: inputs[row, k], errors_by_sample, gradient.rows, errors_by_sample.rows
     ):
-        gradient.store(row, unit, gradient.load(row, unit, strip.lanes) + strip)
+        gradient.add(row, unit, vector)
 
 
 @traced
 def add_narrow_gradient(inputs: Matrix, errors: Matrix, gradient: Matrix) -> None:
-    """gradient += inputs @ errors.T, with samples along the lanes, for too few units to fill them."""
+    """gradient += inputs @ errors.T, with samples along the lanes, which few units cannot fill."""
     lanes = inputs.lanes
-    for unit, width in blocks(gradient.columns, (4, 2, 1)):
-        for top, height in blocks(gradient.rows, _DOT_HEIGHTS):
+    for unit, width in blocks(gradient.columns, list(_DOTS)):
+        for top, height in blocks(gradient.rows, _DOTS[width]):
             cells = [(i, j) for i in range(height) for j in range(width)]
             sums = [Variable(inputs.zeros(lanes)) for _ in cells]
             for sample in loop(inputs.columns, lanes):
@@ -87,14 +105,17 @@ def add_narrow_gradient(inputs: Matrix, errors: Matrix, gradient: Matrix) -> Non
                 for (i, j), total in zip(cells, sums, strict=True):
                     total.value += left[i] * right[j]
             totals = sum_each([total.value for total in sums])
-            for i in range(height):
-                row = totals.pick(range(i * width, (i + 1) * width))
-                gradient.store(top + i, unit, gradient.load(top + i, unit, width) + row)
+            with when(gradient.columns.equals(width)):
+                gradient.add(top, 0, totals.pick(range(height * width)))
+            with when(gradient.columns > width):
+                for i in range(height):
+                    gradient.add(top + i, unit, totals.pick(range(i * width, (i + 1) * width)))
 
 
 def sum_each(vectors: list[Value]) -> Value:
-    """The vector whose lane i is the sum of `vectors[i]`, for a power of two of vectors."""
-    whole = join(vectors)
-    while whole.lanes > len(vectors):
+    """A vector whose lane i is the sum of `vectors[i]`."""
+    count = 1 << (len(vectors) - 1).bit_length()
+    whole = join(vectors + vectors[-1:] * (count - len(vectors)))
+    while whole.lanes > count:
         whole = whole.pick(range(0, whole.lanes, 2)) + whole.pick(range(1, whole.lanes, 2))
     return whole

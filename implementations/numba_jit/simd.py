@@ -17,6 +17,11 @@ BUILDER: ContextVar[Any] = ContextVar("builder")
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
+def _call(name: str, returns: Any, *arguments: Any) -> Any:
+    builder, kind = BUILDER.get(), ir.FunctionType(returns, [value.type for value in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
 def _arithmetic(on_integers: str, on_floats: str = "") -> Callable[[Value, Value | float], Value]:
     def operator(left: Value, right: Value | float) -> Value:
         operands = left.raw, left.like(right).raw
@@ -75,6 +80,15 @@ class Value:
     def lane(self, index: int) -> Value:
         return Value(BUILDER.get().extract_element(self.raw, _I32(index)))
 
+    def multiply_add(self, factor: Value, addend: Value) -> Value:
+        """self * factor + addend. LLVM fuses that by itself, unless the product is used twice."""
+        name = f"llvm.fmuladd.v{self.lanes}f{self.info.bits}"
+        return Value(_call(name, self.raw.type, self.raw, factor.raw, addend.raw))
+
+    def all(self) -> Value:
+        """Whether a condition holds in every lane."""
+        return Value(_call(f"llvm.vector.reduce.and.v{self.lanes}i1", self.element, self.raw))
+
     def bits(self) -> Value:
         """The same bits, as integers."""
         kind = ir.VectorType(ir.IntType(self.info.bits), self.lanes)
@@ -93,10 +107,10 @@ class Value:
     def at_most(self, bound: Value | float) -> Value:
         return self.where(self > bound, bound)
 
-    def first(self, count: Value) -> Value:
-        """This vector with zeros after its first `count` lanes."""
+    def before(self, count: Value) -> Value:
+        """The condition that holds in the first `count` lanes."""
         lane = Value(ir.VectorType(_I32, self.lanes)(list(range(self.lanes))))
-        return self.where(lane >= Value(BUILDER.get().trunc(count.raw, _I32)), 0)
+        return lane < Value(BUILDER.get().trunc(count.raw, _I32))
 
 
 def integer(number: Value | int) -> Value:
@@ -104,11 +118,13 @@ def integer(number: Value | int) -> Value:
 
 
 def join(vectors: Sequence[Value]) -> Value:
-    """A power of two of equal vectors, end to end."""
+    """Vectors of equal length, end to end."""
     if len(vectors) == 1:
         return vectors[0]
-    low, high = join(vectors[: len(vectors) // 2]), join(vectors[len(vectors) // 2 :])
-    return low.pick(range(2 * low.lanes), high)
+    half = (len(vectors) + 1) // 2
+    low, high = join(vectors[:half]), join(vectors[half:])
+    padded = high.pick(lane % high.lanes for lane in range(low.lanes))
+    return low.pick(range(low.lanes + high.lanes), padded)
 
 
 class Variable:
@@ -159,12 +175,13 @@ class Matrix:
     def store(self, row: Value | int, column: Value | int, value: Value) -> None:
         BUILDER.get().store(value.raw, self._pointer(row, column, value.raw.type), align=1)
 
+    def add(self, row: Value | int, column: Value | int, amount: Value) -> None:
+        self.store(row, column, self.load(row, column, amount.lanes) + amount)
+
     def prefetch(self, row: Value | int, column: Value | int) -> None:
         """Start to fetch an element into the cache. It may lie outside the array."""
         pointer = self._pointer(row, column, ir.IntType(8))
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
-        function = cgutils.get_or_insert_function(BUILDER.get().module, kind, "llvm.prefetch.p0")
-        BUILDER.get().call(function, [pointer, _I32(0), _I32(3), _I32(1)])
+        _call("llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
 
     @property
     def _element(self) -> Any:

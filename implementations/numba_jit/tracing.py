@@ -26,9 +26,19 @@ def traced(function: Callable[..., Value | None]) -> Any:
 
     def typer(typing_context: Any, *kinds: Any) -> Any:
         def generate(context: Any, builder: Any, _: Any, raw: Sequence[Any]) -> Any:
-            BUILDER.set(builder)
-            result = function(*(_wrap(context, *pair) for pair in zip(kinds, raw, strict=True)))
-            return context.get_dummy_value() if result is None else result.raw
+            # A function of its own, so that its loops do not share registers with the caller's.
+            parts = [_parts(context, builder, *pair) for pair in zip(kinds, raw, strict=True)]
+            arguments = [part for group in parts for part in group]
+            shape = ir.FunctionType(context.get_value_type(returns), [a.type for a in arguments])
+            callee = cgutils.get_or_insert_function(builder.module, shape, function.__name__)
+            if callee.is_declaration:
+                callee.linkage = "internal"
+                callee.attributes.add("noinline")
+                BUILDER.set(ir.IRBuilder(callee.append_basic_block()))
+                received = map(Value, callee.args)
+                result = function(*(_assemble(kind, received) for kind in kinds))
+                BUILDER.get().ret(context.get_dummy_value() if result is None else result.raw)
+            return builder.call(callee, arguments)
 
         returns = kinds[0].dtype if signature.return_annotation is Value else types.none
         return returns(*kinds), generate
@@ -41,15 +51,18 @@ def traced(function: Callable[..., Value | None]) -> Any:
     return intrinsic(typer)
 
 
-def _wrap(context: Any, kind: Any, raw: Any) -> Matrix | Value:
+def _parts(context: Any, builder: Any, kind: Any, raw: Any) -> list[Any]:
     if not isinstance(kind, types.Array):
-        return Value(raw)
-    builder = BUILDER.get()
+        return [raw]
     array = context.make_array(kind)(context, builder, raw)
-    shape = [Value(size) for size in cgutils.unpack_tuple(builder, array.shape)]
-    rows, columns = [integer(1), *shape][-2:]
-    stride = Value(builder.extract_value(array.strides, 0))
-    return Matrix(array.data, str(kind.dtype), rows, columns, stride)
+    shape = [integer(1).raw, *cgutils.unpack_tuple(builder, array.shape)][-2:]
+    return [array.data, *shape, builder.extract_value(array.strides, 0)]
+
+
+def _assemble(kind: Any, parts: Iterator[Value]) -> Matrix | Value:
+    if not isinstance(kind, types.Array):
+        return next(parts)
+    return Matrix(next(parts).raw, str(kind.dtype), next(parts), next(parts), next(parts))
 
 
 @intrinsic
@@ -69,6 +82,18 @@ def view(_: Any, memory: Any, start: Any, rows: Any, columns: Any, stride: Any) 
         return part._getvalue()
 
     return kind(memory, *[types.int64] * 4), generate
+
+
+@intrinsic
+def at_address(_: Any, address: Any, like: Any) -> Any:
+    """An array of no stated length at `address`, with the type of `like`, to take a `view` of."""
+
+    def generate(context: Any, builder: Any, _: Any, raw: Sequence[Any]) -> Any:
+        array = context.make_array(like)(context, builder)
+        array.data = builder.inttoptr(raw[0], array.data.type)
+        return array._getvalue()
+
+    return like(types.int64, like), generate
 
 
 def loop(stop: Value, step: int = 1, start: Value | int = 0) -> Iterator[Value]:
@@ -110,6 +135,22 @@ def blocks(length: Value, sizes: Sequence[int]) -> Iterator[tuple[Value, int]]:
             done.value = start + size
 
 
+def covering(length: Value, size: int) -> Iterator[Value]:
+    """Starts of blocks that cover `length`, at least `size`. The last may overlap the one before."""
+    for start in loop(length, size):
+        yield start.at_most(length - size)
+
+
 def when(condition: Value) -> AbstractContextManager[None]:
     """`if condition:` at run time."""
     return BUILDER.get().if_then(condition.raw)  # type: ignore[no-any-return]
+
+
+def either(condition: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+    """`then() if condition else otherwise()` at run time, where the condition usually holds."""
+    with BUILDER.get().if_else(condition.raw, likely=True) as (usual, unusual):
+        with usual:
+            result = Variable(then())
+        with unusual:
+            result.value = otherwise()
+    return result.value

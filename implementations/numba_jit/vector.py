@@ -4,17 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from implementations.numba_jit import elementary, threads
-from implementations.numba_jit.compiling import compiled, jit
+from implementations.numba_jit.compiling import CACHE_LINE, Array, compiled, jit
 from implementations.numba_jit.native import bind
 from implementations.numba_jit.products import sum_each
 from implementations.numba_jit.simd import Matrix, Value, Variable
 from implementations.numba_jit.tracing import blocks, traced, view, when
 
-Array = NDArray[Any]
-
+_AHEAD_BYTES = 1024
+_MAX_DOT_CHUNKS = 16
 _MIN_CHUNK_BYTES = 64 << 10
 _FORMULAS: tuple[Callable[[Value, Value], Value], ...] = (
     lambda v, c: elementary.exp(v),
@@ -40,6 +39,9 @@ def _sum_of_products(a: Matrix, b: Matrix) -> Value:
     # Several registers of sums, so that no addition waits for the one before it.
     sums = {lanes: Variable(a.zeros(lanes)) for lanes in (8 * a.lanes, a.lanes, 1)}
     for start, lanes in blocks(a.columns, list(sums)):
+        for ahead in range(_AHEAD_BYTES, _AHEAD_BYTES + lanes * a.itemsize, CACHE_LINE):
+            a.prefetch(0, start + ahead // a.itemsize)
+            b.prefetch(0, start + ahead // b.itemsize)
         sums[lanes].value += a.load(0, start, lanes) * b.load(0, start, lanes)
     long, short, single = (sum_each([total.value]).lane(0) for total in sums.values())
     return long + short + single
@@ -76,19 +78,18 @@ def _dot(board: Array, a: Array, b: Array, sums: Array) -> float:
     return total
 
 
-def _chunks(v: Array) -> int:
-    return min(v.nbytes // _MIN_CHUNK_BYTES, threads.MAX_CHUNKS) or 1
-
-
 def _apply(formula: int, v: Array, c: float = 0.0) -> Array:
-    chunks, result = _chunks(v), np.empty(len(v), v.dtype)
-    compiled(_elementwise, v.dtype)(threads.pool(chunks > 1), chunks, formula, v, c, result)
+    board = threads.pool(v.nbytes >= 2 * _MIN_CHUNK_BYTES)
+    chunks = min(v.nbytes // _MIN_CHUNK_BYTES or 1, 2 * threads.size(board), threads.MAX_CHUNKS)
+    result = np.empty(len(v), v.dtype)
+    compiled(_elementwise, v.dtype)(board, chunks, formula, v, c, result)
     return result
 
 
 def dot(a: Array, b: Array) -> Any:
-    chunks = _chunks(a)
-    return a.dtype.type(compiled(_dot, a.dtype)(threads.pool(chunks > 1), a, b, np.empty(chunks)))
+    # The order of a sum shows in its result, so these chunks must not depend on the threads.
+    sums = np.empty(min(a.nbytes // _MIN_CHUNK_BYTES or 1, _MAX_DOT_CHUNKS))
+    return a.dtype.type(compiled(_dot, a.dtype)(threads.pool(len(sums) > 1), a, b, sums))
 
 
 def exp(v: Array) -> Array:

@@ -1,0 +1,59 @@
+"""The two products of a logistic regression, straight from the rows of X.
+
+With one output there is too little arithmetic to pay for a transpose, and memory sets the pace.
+Here features lie along the lanes, and a row's last vector overlaps the one before it.
+"""
+
+from implementations.numba_jit.products import sum_each
+from implementations.numba_jit.simd import Matrix, Value, Variable
+from implementations.numba_jit.tracing import blocks, loop, traced, when
+
+_AHEAD_BYTES = 4096
+
+
+def _leftover(last: Value, length: Value) -> Value:
+    """The last vector of a row, with zeros in the lanes that its whole vectors have covered."""
+    covered = length & -last.lanes
+    return last.where(last.before(covered - (length - last.lanes)), 0)
+
+
+@traced
+def weigh_rows(W: Matrix, b: Matrix, X: Matrix, logits: Matrix) -> None:
+    """logits = X @ W + b, and zero in the padding."""
+    lanes, ahead = X.lanes, _AHEAD_BYTES // X.itemsize
+    for sample in loop(logits.columns, lanes, start=X.rows & -lanes):
+        logits.store(0, sample, X.zeros(lanes))
+    last = X.columns - lanes
+    last_weights = _leftover(W.load(0, last, lanes), X.columns)
+    for top, height in blocks(X.rows, (4, 1)):
+        sums = [Variable(X.load(top + row, last, lanes) * last_weights) for row in range(height)]
+        for feature in loop(last + 1, lanes):
+            for row, total in enumerate(sums):
+                X.prefetch(top, feature * height + row * lanes + ahead)
+                total.value += X.load(top + row, feature, lanes) * W.load(0, feature, lanes)
+        logits.store(0, top, sum_each([total.value for total in sums]) + b[0, 0])
+
+
+@traced
+def add_weighted_rows(errors: Matrix, X: Matrix, gradient: Matrix) -> None:
+    """gradient += errors @ X, and the bias's after it."""
+
+    def weighted_sum(feature: Value, lanes: int) -> Value:
+        total = Variable(X.zeros(lanes))
+        for sample in loop(X.rows):
+            # These rows are in the cache by now, so keep the memory busy with the next ones.
+            done = feature * X.rows + sample * lanes
+            for line in range(0, lanes // 2, X.lanes):
+                X.prefetch(X.rows, (done >> 1) + line + _AHEAD_BYTES // X.itemsize)
+            total.value += X.load(sample, feature, lanes) * errors[0, sample]
+        return total.value
+
+    for feature, lanes in blocks(X.columns, [X.lanes * count for count in (8, 4, 2, 1)]):
+        gradient.add(0, feature, weighted_sum(feature, lanes))
+    with when((X.columns & (X.lanes - 1)) > 0):
+        last = X.columns - X.lanes
+        gradient.add(0, last, _leftover(weighted_sum(last, X.lanes), X.columns))
+    total = Variable(X.zeros(X.lanes))
+    for sample in loop(errors.columns, X.lanes):
+        total.value += errors.load(0, sample, X.lanes)
+    gradient.add(0, X.columns, sum_each([total.value]))
