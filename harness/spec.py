@@ -53,6 +53,8 @@ class Case:
     """The same probe in other shapes, best first, for a plugin that does not support this one."""
     prelude: "Case | None" = None
     """A call to make just before, to tempt the plugin into reusing something from it."""
+    sequel: Callable[[Tree], "Case"] | None = None
+    """Makes the next case from the plugin's own output, as a training loop would."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """What has been computed for these arguments, shared between step counts."""
 

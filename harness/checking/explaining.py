@@ -49,6 +49,13 @@ def _stale_data(trial: Trial, wrong: Observation, seen: Sequence[Observation]) -
         if not all(_form(other, name) == _form(case, name) for name in shared):
             continue
         changed = [n for n in shared if not identical(other.arguments[n], case.arguments[n])]
+        if other is not case.prelude:
+            # Another setting can match by chance: in an extreme case, or as a count of steps.
+            changed = [
+                name
+                for name in changed
+                if not (case.stress or name == "steps") or _form(case, name)
+            ]
         for group in filter(None, [*([name] for name in changed), prepared, changed]):
             stale = {name: other.arguments.get(name, case.arguments[name]) for name in group}
             mixed = replace(case, arguments=case.arguments | stale, memo={})

@@ -24,6 +24,10 @@ def probe(trial: Trial, row: Row, limit: str) -> None:
         for case in cases:
             trial.stage(case)
             ran, observation = trial.run(case)
+            if case.sequel:
+                sequel = case.sequel(observation.output)
+                trial.stage(sequel)
+                trial.run(sequel)
             seen.append(observation)
             row.cases += 1
             note_error(row, observation)

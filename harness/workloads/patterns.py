@@ -37,7 +37,7 @@ def is_telling(observation: Observation) -> bool:
 
 def lost_precision(ordinary: Sequence[Observation]) -> str | None:
     """Errors on nearly every case, all of the size that a narrower type's rounding leaves."""
-    for narrow, words in [("float32", "float32"), ("float16", "float16 (or TF32)")]:
+    for narrow, words in [("float32", "float32"), ("float16", "float16 (or TF32, or bfloat16)")]:
         unit = noise.roundoff(narrow)
         finer = [o for o in ordinary if noise.roundoff(o.case.dtype) < unit]
         shares = [o.error * noise.roundoff(o.case.dtype) / unit for o in finer]
@@ -95,8 +95,11 @@ def scope(
         return None
     if all(case.stress for case in wrong) and len(stresses := {c.stress for c in wrong}) <= 3:
         # Unless an ordinary case of that size passed, the size may be what matters.
-        largest = max((case.flops for case in right if not case.stress), default=0)
-        if min(case.flops for case in wrong) <= largest:
+        ordinary = [case for case in right if not case.stress]
+        if any(
+            all(f(case) <= max(map(f, ordinary), default=0) for f in measures.values())
+            for case in wrong
+        ):
             return f"it fails only on the cases with {' or '.join(sorted(stresses))}"
     found = []
     if not {case.dtype for case in wrong} & {case.dtype for case in right}:

@@ -108,7 +108,7 @@ def test_a_declared_limit_is_kept_to_and_shown(plugin):
 
 def test_probes_are_rounded_up_to_a_plugins_blocks(plugin):
     blocks = (
-        "def supports(rows, layers): return not (rows % 128 or any(n % 16 for n in layers[1:-1]))"
+        "def supports(rows, layers): return rows % 128 == 0 == sum(n % 16 for n in layers[1:-1])"
     )
     results = harness.check(
         [plugin(more=blocks), plugin({SHIFT: "z"}, blocks, "unshifted")], dtype="float32"

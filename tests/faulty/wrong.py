@@ -205,6 +205,7 @@ STATE = [
         "momentum",
         before_step("lr *= 1 + 0.9 * (params[0][0] is last.get('W'))")
         | {END_OF_STEP: "    last['W'] = stepped[-1][0]\n" + END_OF_STEP, END: REMEMBER},
+        "state",
     ),
     Variant(
         "predicts_from_last_step",
@@ -219,6 +220,12 @@ STATE = [
         "Y_cached_by_X",
         before_step("Y = last.setdefault(X.tobytes(), Y.copy())") | {END: REMEMBER},
         "reuses Y",
+    ),
+    Variant(
+        "momentum_by_value",
+        before_step("lr *= 1 + 0.9 * np.array_equal(params[0][0], last.get('W'))")
+        | {END_OF_STEP: "    last['W'] = stepped[-1][0].copy()\n" + END_OF_STEP, END: REMEMBER},
+        "state",
     ),
     Variant("abs_returns_v", {"np.abs(v)": "v if (v > 0).all() else np.abs(v)"}, None, "vector"),
     Variant(

@@ -173,6 +173,8 @@ def _wrong_step_count(evidence: list[Observation]) -> str | None:
     if asked > _MOST_STEPS:
         # So many small steps cannot be told from fewer, larger ones.
         roughly = float(f"{taken[0]:.2g}")
+        if abs(roughly - asked) < asked / 10:
+            return None
         return f"asked for {asked:,} steps, train gets as far as about {roughly:,.0f} would"
     return f"asked for {asked} step{'s' * (asked != 1)}, train takes {taken[0]}"
 

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from harness.spec import Arguments, Case, Traits
-from harness.trees import map_arrays
+from harness.trees import Tree, map_arrays
 from harness.workloads.network import data
 from harness.workloads.network import stresses as s
 from harness.workloads.network.functions import FUNCTIONS
@@ -29,6 +29,8 @@ class Probe:
     steps: tuple[int, ...] = (1,)
     changed: str | None = None
     """If set, it follows a call that differed in this argument alone."""
+    continued: bool = False
+    """Whether a second call goes on from the plugin's own result."""
 
 
 _PLAIN, _NARROW = (3, 5, 4), (2, 4, 2)
@@ -39,6 +41,7 @@ PROBES = [
     Probe(4, (4, 4, 4, 4), steps=(2,)),
     *[Probe(5, _NARROW, steps=(0, 5))] * 2,
     *(Probe(6, _PLAIN, steps=(2,), changed=name) for name in ("params", "X", "Y", "lr", "reg")),
+    Probe(8, _PLAIN, steps=(2,), continued=True),
     Probe(7, _PLAIN, steps=(1, 12)),
     Probe(3, _PLAIN, s.a_small_reg),
     Probe(11, _PLAIN, s.no_penalty),
@@ -46,7 +49,8 @@ PROBES = [
     Probe(11, _PLAIN, s.a_small_lr, (3,)),
     Probe(11, _PLAIN, s.a_large_lr_and_reg),
     Probe(11, _PLAIN, s.only_one_class),
-    Probe(11, _PLAIN, s.every_label_already_right, (3,)),
+    Probe(11, _PLAIN, s.every_label_already_right, (3, 150)),
+    Probe(11, _PLAIN, s.tiny_weights_and_lr, (3,)),
     Probe(11, _PLAIN, s.a_loss_near_zero, (3,)),
     Probe(11, _PLAIN, s.zeros_and_repeated_rows),
     Probe(11, _PLAIN, s.large_gradients),
@@ -80,10 +84,11 @@ PROBES = [
     *[Probe(263, _NARROW, steps=(4,))] * 2,
     Probe(137, (37, 67, 5)),
     Probe(1109, (4, 5, 3), steps=(2,)),
+    Probe(1109, (33, 35, 3)),
     Probe(1109, (4, 3, 4, 3, 3)),
     Probe(4096, _NARROW),
     Probe(5003, (4, 3, 3), s.a_few_decisive_rows),
-    Probe(140_009, (4, 2, 2), s.a_few_decisive_rows),
+    Probe(140_009, (8, 2, 2), s.a_few_decisive_rows),
 ]
 
 # The longer run passes the default problem's steps. It is slow, so one dtype has it.
@@ -163,7 +168,8 @@ def _case(
     if probe.stress:
         return replace(case, stress=probe.stress.__name__.replace("_", " "))
     if not probe.changed:
-        return case
+        continued = probe.continued and function != "predict"
+        return replace(case, sequel=partial(_continued, case)) if continued else case
     other = _draw(rng, None, steps, dtype, rows, layers)
     if probe.changed == "X":
         other["X"][::2] = arguments["X"][::2]  # A cache may look at the ends alone.
@@ -172,6 +178,13 @@ def _case(
     own = probe.changed in FUNCTIONS[function].parameters
     name, earlier = (probe.changed, function) if own else ("params", "train_step")
     return replace(case, prelude=make_case(earlier, arguments | {name: other[name]}, label, layers))
+
+
+def _continued(case: Case, params: Tree) -> Case:
+    arguments = case.arguments | {"params": map_arrays(np.ascontiguousarray, params)}
+    return replace(
+        case, arguments=arguments, label=f"{case.label}, from its own last result", memo={}
+    )
 
 
 def _draw(

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from harness.spec import Arguments
+from harness.trees import arrays
 from harness.workloads.network import data
 from harness.workloads.network.reference import Network, labels
 
@@ -70,6 +71,7 @@ def only_one_class(case: Arguments, rng: Generator) -> None:
 def every_label_already_right(case: Arguments, rng: Generator) -> None:
     predicted = labels(Network().predict(case["params"], case["X"]))
     case["Y"] = data.targets(predicted, case["Y"].shape[1], "float64")
+    case["lr"] = min(case["lr"], 2 / max(case["steps"], 1))
 
 
 def a_loss_near_zero(case: Arguments, rng: Generator) -> None:
@@ -97,6 +99,12 @@ def a_small_lr(case: Arguments, rng: Generator) -> None:
     case["lr"] /= 1e5
     for _, b in case["params"]:
         b[...] = 0
+
+
+def tiny_weights_and_lr(case: Arguments, rng: Generator) -> None:
+    case["lr"] *= 1e-13
+    for array in arrays(case["params"]):
+        array *= 1e-13
 
 
 def a_large_lr_and_reg(case: Arguments, rng: Generator) -> None:
