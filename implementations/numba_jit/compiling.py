@@ -15,10 +15,13 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+if numba.config.DISABLE_JIT:
+    raise ImportError("these kernels exist only as machine code: unset NUMBA_DISABLE_JIT")
+
 _TARGET = str(cpu_target.target_context.codegen().magic_tuple())
 VECTOR_BYTES = 64 if "+avx512f" in _TARGET else 32 if "+avx" in _TARGET else 16
 REGISTERS = 32 if "+avx512f" in _TARGET or "+neon" in _TARGET else 16
-CACHE_LINE = 64
+CACHE_LINE, PAGE = 64, 4096
 
 # Kernels allocate nothing, so they need no reference counts.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from implementations.numba_jit import passes, planning, threads, updating
-from implementations.numba_jit.compiling import CACHE_LINE, Array, compiled
+from implementations.numba_jit.compiling import PAGE, Array, compiled
 from implementations.numba_jit.native import bind
 
 Params = list[tuple[Array, Array]]
@@ -17,31 +17,14 @@ _workspaces = threading.local()
 
 
 def train(params: Params, X: Array, Y: Array, lr: float, reg: float, steps: int) -> Params:
-    plan = planning.plan(_widths(params), len(X), X.itemsize, True)
-    board = threads.pool(plan.cuts.chunks > 1)
-    gradients = threads.size(board) * plan.cuts.scratch
-    size = gradients + plan.cuts.chunks * plan.cuts.gradient
-    memory = _workspace(size + plan.kept, X.dtype)
-    kept = size if plan.kept and steps > 1 else 0
+    plan = planning.plan(_widths(params), len(X), X.itemsize, training=True, repeats=steps > 1)
+    board, memory = _resources(plan.cuts, X.dtype)
     flat = np.concatenate([array.ravel() for pair in params for array in pair])
     addresses = np.empty((len(params), 2), np.int64)
     kernel, burst = compiled(_train, X.dtype), 1 + _WORK_PER_CALL // plan.work
     for done in range(0, steps, burst):
         count = min(burst, steps - done)
-        kernel(
-            board,
-            *plan.records,
-            addresses,
-            memory,
-            X,
-            Y,
-            flat,
-            float(lr),
-            float(reg),
-            count,
-            gradients,
-            kept,
-        )
+        kernel(board, *plan.records, addresses, memory, X, Y, flat, float(lr), float(reg), count)
     return _unflatten(flat, params)
 
 
@@ -51,9 +34,8 @@ def train_step(params: Params, X: Array, Y: Array, lr: float, reg: float) -> Par
 
 def predict(params: Params, X: Array) -> Array:
     widths = _widths(params)
-    plan = planning.plan(widths, len(X), X.itemsize, False)
-    board = threads.pool(plan.cuts.chunks > 1)
-    memory = _workspace(threads.size(board) * plan.cuts.scratch, X.dtype)
+    plan = planning.plan(widths, len(X), X.itemsize, training=False, repeats=False)
+    board, memory = _resources(plan.cuts, X.dtype)
     # The weights stay where they are: with few rows, a copy would take as long as the products.
     addresses, locate = np.empty((len(params), 2), np.int64), compiled(_locate, X.dtype)
     for index, (W, b) in enumerate(params):
@@ -75,20 +57,18 @@ def _train(
     lr: float,
     reg: float,
     steps: int,
-    gradients: int,
-    kept: int,
 ) -> None:
     cuts, real = plan[0], X.dtype.type
     for index in range(len(layers)):
         layer = layers[index]
         addresses[index, 0] = np.int64(flat.ctypes.data) + layer.weights * flat.itemsize
         addresses[index, 1] = addresses[index, 0] + layer.inputs * layer.outputs * flat.itemsize
-    shared = (cuts, layers, addresses, memory, X, Y, real(reg), gradients, kept)
+    shared = (cuts, layers, addresses, memory, X, Y, real(reg))
     # Bound once, since a worker must fetch arguments again if they were written to.
     first = bind(passes.gradient_chunk, (*shared, 0))
     odd = bind(passes.gradient_chunk, (*shared, 1))
     even = bind(passes.gradient_chunk, (*shared, 2))
-    update = bind(updating.update_slice, (cuts, flat, memory, gradients, real(lr / len(X))))
+    update = bind(updating.update_slice, (cuts, flat, memory, real(lr / len(X))))
     for step in range(steps):
         threads.run(board, odd if step % 2 else even if step else first, cuts.chunks)
         threads.run(board, update, cuts.slices)
@@ -120,11 +100,13 @@ def _unflatten(flat: Array, like: Params) -> Params:
     return params
 
 
-def _workspace(size: int, dtype: np.dtype[Any]) -> Array:
-    """At least `size` aligned elements. Each calling thread reuses its own: new pages are slow."""
+def _resources(cuts: planning.Cuts, dtype: np.dtype[Any]) -> tuple[Array, Array]:
+    """The pool and an aligned workspace. A calling thread reuses its own: new pages are slow."""
+    board = threads.pool(cuts.chunks > 1)
+    size = cuts.shared + threads.size(board) * cuts.scratch
     memory: Array | None = getattr(_workspaces, dtype.char, None)
     if memory is None or len(memory) < size:
-        memory = np.empty(size + CACHE_LINE, dtype)
-        memory = memory[-memory.ctypes.data % CACHE_LINE // dtype.itemsize :]
+        memory = np.empty(size + PAGE, dtype)
+        memory = memory[-memory.ctypes.data % PAGE // dtype.itemsize :]
         setattr(_workspaces, dtype.char, memory)
-    return memory
+    return board, memory

@@ -1,7 +1,7 @@
 """The forward and backward passes over one chunk of rows, a cache-sized tile at a time.
 
-`memory` holds each thread's scratch tiles, then each chunk's gradient, then any kept data.
-`planning.py` describes `cuts` and `layers`, which say where.
+`planning.py` describes `cuts` and `layers`, which say where in `memory` everything lies.
+`addresses` has a row for each layer: where its W and its b are.
 """
 
 from typing import Any
@@ -21,6 +21,11 @@ def _rows(matrix: Array, start: int, count: int) -> Any:
 @inline
 def _weights(address: int, layer: Any, like: Array) -> Any:
     return view(at_address(address, like), 0, layer.inputs, layer.outputs, layer.outputs)
+
+
+@inline
+def _sums(memory: Array, gradient: int, layer: Any) -> Any:
+    return view(memory, gradient + layer.weights, layer.inputs + 1, layer.outputs, layer.outputs)
 
 
 @inline
@@ -59,7 +64,7 @@ def predict_chunk(
     X: Array,
     P: Array,
 ) -> None:
-    scratch = thread * cuts.scratch
+    scratch = cuts.shared + thread * cuts.scratch
     first, last = threads.share(len(X), cuts.lanes, cuts.chunks, chunk)
     for start in range(first, last, cuts.tile):
         rows = _rows(X, start, min(cuts.tile, last - start))
@@ -83,27 +88,18 @@ def gradient_chunk(
     X: Array,
     Y: Array,
     reg: float,
-    gradients: int,
-    kept: int,
     step: int,
 ) -> None:
-    """Sum this chunk's gradient. After step 0, any `kept` data is already transposed."""
-    scratch, gradient, stride = (
-        thread * cuts.scratch,
-        gradients + chunk * cuts.gradient,
-        cuts.stride,
-    )
+    """Sum this chunk's gradient. After step 0, any kept data is already transposed."""
+    scratch, gradient = cuts.shared + thread * cuts.scratch, chunk * cuts.gradient
     updating.clear(view(memory, gradient, 1, cuts.gradient, 0))
     for index in range(len(layers)):
         layer = layers[index]
-        outputs = view(memory, scratch + layer.tile, layer.outputs + 1, cuts.tile, stride)
+        outputs = view(memory, scratch + layer.tile, layer.outputs + 1, cuts.tile, cuts.stride)
         activations.fill_last_row_with_ones(outputs)
         if chunk == 0:
-            updating.penalise(
-                _weights(addresses[index, 0], layer, memory),
-                reg,
-                view(memory, gradient + layer.weights, 1, 0, 0),
-            )
+            W = _weights(addresses[index, 0], layer, memory)
+            updating.penalise(W, reg, _sums(memory, gradient, layer))
 
     first, last = threads.share(len(X), cuts.lanes, cuts.chunks, chunk)
     tiles = (last - first + cuts.tile - 1) // cuts.tile
@@ -111,26 +107,25 @@ def gradient_chunk(
         # Back and forth: the tiles that one step ends on are in the cache for the next.
         tile = tiles - 1 - turn if step % 2 else turn
         start = first + tile * cuts.tile
-        data = kept + (chunk * cuts.tiles + tile) * cuts.data if kept else scratch
         samples = min(cuts.tile, last - start)
         rows, columns = _rows(X, start, samples), (samples + cuts.lanes - 1) & -cuts.lanes
-        features = view(memory, data, 1 if cuts.streamed else X.shape[1] + 1, columns, stride)
-        targets = view(memory, data + len(features) * stride, Y.shape[1], columns, stride)
-        if step == 0 or not kept:
+        data = cuts.kept + (chunk * cuts.tiles + tile) * cuts.data if cuts.kept else scratch
+        features = view(memory, data, 1 if cuts.streamed else X.shape[1] + 1, columns, cuts.stride)
+        targets = view(memory, data + len(features) * cuts.stride, Y.shape[1], columns, cuts.stride)
+        if step == 0 or not cuts.kept:
             to_columns(_rows(Y, start, samples), targets)
             if not cuts.streamed:
                 to_columns(rows, features)
                 activations.fill_last_row_with_ones(features)
+
         errors = _forward(cuts, layers, addresses, memory, scratch, rows, features)
         activations.logits_to_errors(errors, targets, samples)
 
         for index in range(len(layers) - 1, -1, -1):
             layer = layers[index]
             below = scratch + layers[index - 1].tile if index else data
-            inputs = view(memory, below, layer.inputs, columns, stride)
-            sums = view(
-                memory, gradient + layer.weights, layer.inputs + 1, layer.outputs, layer.outputs
-            )
+            inputs = view(memory, below, layer.inputs, columns, cuts.stride)
+            sums = _sums(memory, gradient, layer)
             if cuts.streamed:
                 streaming.add_weighted_rows(errors, rows, sums)
             elif layer.padded:
@@ -140,7 +135,6 @@ def gradient_chunk(
             else:
                 products.add_narrow_gradient(inputs, errors, sums)
             if index:
-                products.propagate_errors(
-                    _weights(addresses[index, 0], layer, memory), errors, inputs
-                )
+                W = _weights(addresses[index, 0], layer, memory)
+                products.propagate_errors(W, errors, inputs)
             errors = inputs

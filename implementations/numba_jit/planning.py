@@ -1,6 +1,7 @@
 """How a problem is cut into chunks and tiles, and where each piece lies in the workspace.
 
 The cuts depend on the problem alone, never on the number of threads, and so do the results.
+The workspace holds each chunk's gradient, then any kept data, then each thread's scratch tiles.
 """
 
 import functools
@@ -9,11 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from implementations.numba_jit.compiling import CACHE_LINE, VECTOR_BYTES, Array
+from implementations.numba_jit.compiling import CACHE_LINE, PAGE, VECTOR_BYTES, Array
 from implementations.numba_jit.threads import MAX_CHUNKS
 
 _TILE_BYTES = 32 << 10  # Fits the first-level cache.
-_PAGE_BYTES = 4 << 10  # The CPU prefetches within a page, so threads had better not share one.
 _CACHED_BYTES = 4 << 20  # A larger X is likely to come from main memory.
 _MAX_KEPT_BYTES = 32 << 20
 _MAX_GRADIENT_BYTES = 64 << 20
@@ -48,23 +48,26 @@ class Cuts(NamedTuple):
     """The size of a tile of X and Y, with which a thread's scratch starts."""
     spare: int
     """Where the transposed errors start in a thread's scratch."""
-    scratch: int
     gradient: int
     """The size of a chunk's gradient."""
+    kept: int
+    """Where the transposed data stays from one step to the next, or 0 if it does not."""
+    shared: int
+    """Where the first thread's scratch starts."""
+    scratch: int
+    """The size of a thread's scratch."""
     streamed: int
     """Whether X is read as it is, with no transpose."""
     pace: int
     """How much of the next rows to prefetch in each turn of the first product's inner loop."""
     slices: int
-    """The chunks of the update."""
+    """How many chunks the update has."""
 
 
 class Plan(NamedTuple):
     cuts: Cuts
     work: int
     """Roughly the vector instructions in one pass."""
-    kept: int
-    """Room to keep the transposed data from one step to the next, or 0 if there is too much."""
     records: tuple[Array, Array]
     """The cuts and the layers as structured arrays, which Numba takes faster than tuples."""
 
@@ -124,19 +127,20 @@ def _layers(widths: tuple[int, ...], tile: int, start: int, itemsize: int) -> li
 
 
 @functools.lru_cache(maxsize=256)
-def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool) -> Plan:
+def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool, repeats: bool) -> Plan:
+    """`repeats` says whether the same data is read again, in further steps."""
     lanes, line = VECTOR_BYTES // itemsize, CACHE_LINE // itemsize
     vectors = max(1, -(-rows // lanes))
     parameters = sum((inputs + 1) * outputs for inputs, outputs in pairwise(widths))
     work = vectors * (parameters * (3 if training else 1) + 4 * widths[0] + 12 * sum(widths[1:]))
-    gradient = _round_up(parameters + lanes, line)
+    gradient = _round_up(parameters + lanes, line) if training else 0
     uncached = rows * widths[0] * itemsize > _CACHED_BYTES
-    streamed = widths[1:] == (1,) and widths[0] >= lanes and (uncached or not training)
+    streamed = widths[1:] == (1,) and widths[0] >= lanes and (uncached or not repeats)
 
     # A chunk reads every weight, and in training fills a gradient. It needs rows to pay for that.
-    worthwhile = (
-        min(rows // 256, _MAX_GRADIENT_BYTES // (gradient * itemsize)) if training else rows // 64
-    )
+    worthwhile = rows // 64
+    if training:
+        worthwhile = min(rows // 256, _MAX_GRADIENT_BYTES // (gradient * itemsize))
     chunks = _chunks(work, min(vectors, max(2, worthwhile)))
     tiles, length = _tiles(-(-vectors // chunks), widths, 2 if streamed else 12 if training else 4)
     tile = length * lanes
@@ -145,11 +149,8 @@ def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool) -> P
     data = ((0 if streamed else widths[0]) + 1 + widths[-1]) * stride
     layers = _layers(widths, tile, data, itemsize)
     spare = layers[-1].tile + (widths[-1] + 1) * stride
-    scratch = spare + tile * max(layer.stride for layer in layers)
-    kept = chunks * tiles * data
-    if streamed or not training or kept * itemsize > _MAX_KEPT_BYTES:
-        kept = 0
-    prefetched = uncached and not kept and widths[0] >= 16
+    keeps = repeats and not streamed and chunks * tiles * data * itemsize <= _MAX_KEPT_BYTES
+    prefetches = uncached and not keeps and widths[0] >= 16
     cuts = Cuts(
         lanes=lanes,
         chunks=chunks,
@@ -158,11 +159,14 @@ def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool) -> P
         stride=stride,
         data=data,
         spare=spare,
-        scratch=_round_up(scratch, _PAGE_BYTES // itemsize),
         gradient=gradient,
+        kept=chunks * gradient if keeps else 0,
+        # The CPU prefetches within a page, so threads had better not share one.
+        shared=_round_up(chunks * (gradient + keeps * tiles * data), PAGE // itemsize),
+        scratch=_round_up(spare + tile * max(layer.stride for layer in layers), PAGE // itemsize),
         streamed=streamed,
         # A turn multiplies 2 registers of samples by 8 units' weights.
-        pace=min(line, -(-16 * lanes // widths[1])) if prefetched else 0,
+        pace=min(line, -(-16 * lanes // widths[1])) if prefetches else 0,
         slices=_chunks(3 * chunks * parameters // lanes, chunks),
     )
-    return Plan(cuts, work, kept, (_records([cuts]), _records(layers)))
+    return Plan(cuts, work, (_records([cuts]), _records(layers)))

@@ -12,6 +12,8 @@ from implementations.numba_jit.tracing import blocks, loop, traced, when
 
 # The shapes of blocks, largest first, that leave a few registers free. A flat block is wider, to
 # have enough sums in flight. `_BLOCKS` is {rows: registers across}; `_DOTS` is {columns: rows}.
+_BLOCKS: dict[int, tuple[int, ...]]
+_DOTS: dict[int, tuple[int, ...]]
 if REGISTERS == 32:
     _BLOCKS = {8: (2, 1), 4: (2, 1), 2: (4, 2, 1), 1: (4, 2, 1)}
     _DOTS = {4: (4, 3, 2, 1), 2: (5, 4, 2, 1), 1: (8, 4, 2, 1)}

@@ -136,7 +136,7 @@ def blocks(length: Value, sizes: Sequence[int]) -> Iterator[tuple[Value, int]]:
 
 
 def covering(length: Value, size: int) -> Iterator[Value]:
-    """Starts of blocks that cover `length`, at least `size`. The last may overlap the one before."""
+    """Starts of blocks that cover `length` >= `size`. The last may overlap the one before."""
     for start in loop(length, size):
         yield start.at_most(length - size)
 

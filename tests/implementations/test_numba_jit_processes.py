@@ -1,0 +1,115 @@
+"""numba-jit in processes of its own: the disk cache, other CPUs, a fork and Ctrl-C."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from llvmlite.binding import get_host_cpu_features
+
+from implementations import numba_jit
+
+ROOT = Path(__file__).parents[2]
+HELPERS = "from tests.implementations.test_numba_jit import *\n"
+ABS = """
+import numpy as np
+from implementations.numba_jit import vector
+value = vector.abs(np.array([-3.0]))[0]
+kernel = vector.compiled(vector._elementwise, np.dtype(float))
+print(value, "loaded" if kernel.stats.cache_hits else "compiled")
+"""
+
+
+def python(source, folder=ROOT, **environment):
+    environment = os.environ | {name: str(value) for name, value in environment.items()}
+    command = [sys.executable, "-c", source]
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@pytest.fixture
+def package(tmp_path):
+    """A copy of the backend, which a process started in `tmp_path` imports."""
+    copy = tmp_path / "implementations" / "numba_jit"
+    shutil.copytree(numba_jit.__path__[0], copy, ignore=shutil.ignore_patterns("__pycache__"))
+    (copy.parent / "__init__.py").touch()
+    return copy
+
+
+def test_the_disk_cache_is_used_until_a_helper_in_another_file_is_edited(package, tmp_path):
+    assert python(ABS, tmp_path) == "3.0 compiled"
+    assert python(ABS, tmp_path) == "3.0 loaded"
+    with (package / "elementary.py").open("a") as file:
+        file.write("\n\ndef absolute(x):\n    return x * 2\n")
+    assert python(ABS, tmp_path) == "-6.0 compiled"
+
+
+def test_it_runs_with_nowhere_to_cache(package, tmp_path):
+    # A file in the way stops root too, whom permissions do not.
+    blocked = package / "__pycache__"
+    blocked.touch()
+    places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], blocked)
+    assert python(ABS, tmp_path, **places) == "3.0 compiled"
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_a_second_process_loads_the_network_kernels():
+    source = """
+assert_right(5000, (2, 4, 2))
+for kernel in (network._train, network._predict):
+    print(len(network.compiled(kernel, np.dtype("float32")).stats.cache_misses))
+"""
+    python(HELPERS + source)
+    assert python(HELPERS + source).split() == ["0", "0"]
+
+
+@pytest.mark.parametrize(
+    ("cpu", "features", "dtype", "vector_bytes"),
+    [("haswell", "+avx,+avx2,+fma", "float32", "32"), ("generic", "", "float64", "16")],
+)
+def test_it_is_right_with_narrower_registers(cpu, features, dtype, vector_bytes):
+    if features and "+avx2" not in get_host_cpu_features().flatten():
+        pytest.skip("this CPU has no AVX2")
+    source = f"""
+assert_every_tail_is_right(np.{dtype})
+test_tanh_is_accurate_when_tiny_and_exactly_one_when_saturated(np.{dtype})
+for name in ("exp", "log"):
+    test_exp_and_log_are_within_a_few_roundings_everywhere(name, np.{dtype})
+print(planning.VECTOR_BYTES)
+"""
+    assert python(HELPERS + source, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features) == vector_bytes
+
+
+def test_a_forked_child_starts_its_own_workers_and_agrees():
+    source = """
+import os, threading
+expected = results()
+threading.Thread(target=network.train, args=(*problem(5000, (2, 4, 2)), 0.1, 0.1, 50_000)).start()
+if not os.fork():
+    agrees = results() == expected
+    print(agrees, threading.active_count() == threads.thread_count(), flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert python(HELPERS + source) == "True True"
+
+
+def test_ctrl_c_stops_an_endless_training():
+    source = """
+import signal
+arguments = *problem(5000, (2, 4, 2)), 0.1, 0.1
+network.train(*arguments, 2)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.05)
+try:
+    network.train(*arguments, 10**12)
+except KeyboardInterrupt:
+    assert_right(5000, (2, 4, 2))
+    print("stopped")
+"""
+    assert python(HELPERS + source) == "stopped"
