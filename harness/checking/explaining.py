@@ -67,6 +67,8 @@ def _stale_data(trial: Trial, wrong: Observation, seen: Sequence[Observation]) -
 def _unsteadiness(trial: Trial, wrong: Observation, earlier: list[Observation]) -> str | None:
     if earlier and not trial.observe(earlier[0].case).right:
         return "a case that it got right at first is now wrong: it keeps state between calls"
+    if wrong.case.prelude and trial.observe(replace(wrong.case, prelude=None)).right:
+        return "it is wrong only straight after a similar call: it keeps state between calls"
     for _ in range(3 if wrong.output is not None else 0):
         again = trial.observe(wrong.case)
         if not _agrees(trial, again, replace(wrong.expected, value=wrong.output)):
