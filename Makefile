@@ -9,7 +9,7 @@ compare: $(VENV)/.installed
 	$(BIN)/harness compare $(ARGS)
 
 test: $(VENV)/.installed-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 benchmark: $(VENV)/.installed-test
 	$(BIN)/python -m pytest --benchmark-only $(ARGS)

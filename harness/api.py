@@ -7,17 +7,15 @@ from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
 from harness.checking.exam import Exam
-from harness.errors import UsageError
+from harness.errors import UsageError, unknown
 from harness.jobs import runs, sweeping
 from harness.jobs.executors import Executor, Local
 from harness.jobs.timing import Progress
-from harness.options import Options, Settings
+from harness.options import SWEEP_BUDGET, Options, Settings
 from harness.report.terminal import as_text
 from harness.results.records import Results
 
 Impl: TypeAlias = str | os.PathLike[str]
-
-SWEEP_BUDGET = 3.0
 
 
 @dataclass
@@ -92,6 +90,13 @@ def _words(impls: Impl | Iterable[Impl]) -> list[str]:
 
 def _exam(workload: str, keywords: dict[str, Any]) -> Exam:
     given = {name: value for name, value in keywords.items() if value is not None}
+    known = ["target", *(part.name for kind in (Options, Settings) for part in fields(kind))]
+    if strangers := given.keys() - known:
+        raise unknown("option", min(strangers), known)
+    if "data" in given or "target" in given:
+        from harness.datasets import read_dataset  # pandas is slow to import.
+
+        given["data"] = read_dataset(given.get("data"), given.pop("target", None))
     if "layers" in given:
         given["layers"] = tuple(given["layers"])
     settings = {part.name: given.pop(part.name) for part in fields(Settings) if part.name in given}

@@ -48,8 +48,11 @@ class _Header(NamedTuple):
     target: int
 
 
-def read_dataset(path: Path, target: str) -> Table:
+def read_dataset(file: str | Path | None, target: str | None) -> Table:
     """The `target` column as classes, and every other column as a standardised feature."""
+    if file is None or target is None:
+        raise UsageError("--data and --target go together: a file, and its column of labels.")
+    path = Path(file)
     try:
         header, cells = _read(path.expanduser(), target)
         labels, classes = _classes(cells.pop(header.target), header.names[header.target])

@@ -18,6 +18,8 @@ def require_writable(
             raise UsageError(
                 f"Cannot write {path}: this command also reads or writes it elsewhere."
             )
+        if path.resolve().suffix.lower() == ".py":
+            raise UsageError(f"Cannot write {path}: that is the name of a Python file.")
         taken.add(os.path.realpath(path))
         _try_writing(path)
 

@@ -1,5 +1,6 @@
 """What this machine is, and how much it can hold."""
 
+import math
 import os
 import platform
 import sys
@@ -56,19 +57,24 @@ def describe_machine(threads: int | None = None) -> Machine:
 
 
 def free_memory() -> int:
-    """What may still be allocated, within a container's cap or `ulimit -v` too."""
+    """Physical memory that may still be used, within a container's cap too."""
     limits = [psutil.virtual_memory().available]
     if _CGROUP_LIMIT.exists() and (text := _CGROUP_LIMIT.read_text().strip()).isdigit():
         limits.append(int(text))
-    if sys.platform == "linux":
-        process = psutil.Process()
-        if (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-            limits.append(cap - process.memory_info().vms)
     return int(min(limits))
 
 
+def _free_address_space() -> float:
+    """What `ulimit -v` leaves this process."""
+    if sys.platform == "linux":
+        process = psutil.Process()
+        if (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+            return max(0, cap - process.memory_info().vms)
+    return math.inf
+
+
 def require_memory(needed: int, what: str) -> None:
-    if needed > (free := free_memory()):
+    if needed > (free := min(free_memory(), _free_address_space())):
         raise UsageError(
             f"{what} needs about {needed / 1e9:,.1f} GB of memory and this machine has "
             f"{free / 1e9:,.1f} GB free; use fewer rows or narrower layers."

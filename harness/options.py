@@ -4,15 +4,19 @@ import math
 import secrets
 from dataclasses import dataclass, field
 from numbers import Integral
+from typing import TYPE_CHECKING
 
 from harness.errors import UsageError, unknown
-from harness.trees import Floats
+
+if TYPE_CHECKING:  # `harness list` imports this module, and must not wait for NumPy.
+    from harness.trees import Floats
 
 DTYPES = ("float32", "float64")
 MAX_STEPS = 10**9
 MAX_LAYERS = 100
 MAX_SECONDS = 10**6
 MAX_THREADS = 1024
+SWEEP_BUDGET = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +24,8 @@ class Dataset:
     """A user's own data: standardised features, and each row's index into `classes`."""
 
     name: str
-    features: Floats
-    labels: Floats
+    features: "Floats"
+    labels: "Floats"
     classes: tuple[str, ...]
     flags: tuple[str, ...] = ()
     """The command-line words that load it again."""

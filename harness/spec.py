@@ -141,8 +141,6 @@ class Spec(ABC):
     """A workload. Only `functions` and the three abstract methods are required."""
 
     functions: Mapping[str, Function]
-    problem_names: Sequence[str] = ()
-    """The values of `--problem`, the default first."""
     sweep_sizes: Mapping[str, Sequence[int]] = {"rows": [10**power for power in range(1, 7)]}
     """The options that `harness sweep` can vary, with their default values."""
 

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import asdict
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
@@ -72,7 +72,7 @@ def benchmarks(*impls: api.Impl, workload: str = "mlp", **options: Any) -> Calla
             pytest.skip(f"{implementation.name} is unavailable: {error}")
         _benchmark(benchmark, exam(function), implementation.name, plugin)
 
-    return test
+    return cast(Callable[..., None], test)
 
 
 def _functions(workload: str) -> list[str]:
@@ -117,7 +117,8 @@ def _benchmark(benchmark: Any, exam: Exam, name: str, plugin: Plugin) -> None:
 
     def reject(detail: str) -> None:
         record.update(right=False, detail=detail, error=None)
-        benchmark.group = f"wrong, so not ranked: {benchmark.name}"
+        if benchmark.stats is not None:  # It is None under --benchmark-disable.
+            benchmark.stats.group = f"wrong, so not ranked: {benchmark.name}"
         pytest.fail(f"{name} is wrong on {case}: {detail}", pytrace=False)
 
     def set_up() -> tuple[tuple[Any], dict[str, Any]]:

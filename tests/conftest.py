@@ -26,3 +26,9 @@ def command(capsys, tmp_path, monkeypatch):
         return status, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture(autouse=True)
+def no_trace_of_xdist(monkeypatch):
+    """A pytest that a test starts would otherwise turn its benchmarks off."""
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)

@@ -39,14 +39,14 @@ def require_finite(exam: Exam) -> None:
             raise UsageError(f"The problem overflows {case.dtype} at once; lower --lr or --reg.")
 
 
-def admit(trial: Trial, row: Row, case: Case, limit: str, best_pace: float | None = None) -> None:
+def admit(trial: Trial, row: Row, case: Case, limit: str, usual_pace: float | None = None) -> None:
     """Raise if the plugin does not support `case`, or would take too long over one step of it."""
     if not trial.supports(case):
         row.limit = limit
         raise StoppedError(Status.UNSUPPORTED, f"{case.label}, {case.dtype} is outside its limit")
     settings = trial.exam.settings
     forecast = case.flops * (row.seconds_per_flop or 0)
-    outclassed = forecast > case.flops * (best_pace or 1e-10) * _HOPELESSLY_SLOWER
+    outclassed = forecast > case.flops * (usual_pace or 1e-10) * _HOPELESSLY_SLOWER
     if forecast > settings.timeout / 2:
         option = "--timeout"
     elif forecast > settings.budget / 10 and outclassed:

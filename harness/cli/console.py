@@ -2,14 +2,21 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich.console import Console
 from rich.text import Text
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader such as `head` may leave early, and the exit status must still be the run's."""
+        with suppress(SystemExit):
+            super().on_broken_pipe()
+
+
 def output() -> Console:
-    return Console(highlight=False, markup=False, width=None if sys.stdout.isatty() else 80)
+    return _Console(highlight=False, markup=False, width=None if sys.stdout.isatty() else 80)
 
 
 @contextmanager

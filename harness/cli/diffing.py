@@ -19,7 +19,7 @@ def diff(
         bool, Option("--markdown", help="Print Markdown, for a pull request.")
     ] = False,
 ) -> int:
-    """Exit 1 if a plugin got clearly slower, turned wrong or went missing.
+    """Exit 1 if a plugin got slower, turned wrong or went missing.
 
     Both files come from the same command with --json, on the same hardware.
     """
@@ -33,7 +33,7 @@ def diff(
     if markdown:
         from harness.report.markdown import render_table
 
-        print(render_table(table))
+        output().out(render_table(table))
     else:
         show_table(table, output())
     return int(any(change.regressed for change in changes))

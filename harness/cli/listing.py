@@ -12,7 +12,7 @@ from harness.plugins.registry import Registry, discover, missing
 
 
 def list_plugins() -> None:
-    """List implementations and workloads, and what to install for a missing one."""
+    """List implementations and workloads, and what to install."""
     registry, console = discover(), output()
     by_name = defaultdict(list)
     for record in registry.implementations:

@@ -3,6 +3,8 @@
 import io
 import signal
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -28,6 +30,22 @@ app.command()(reporting.report)
 app.command()(diffing.diff)
 app.command()(scaffolding.new)
 
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(version("trainstep-harness"))
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 # Typer exports the parser's other errors under no name that all its versions share.
 _ParserError: type[Exception] = typer.BadParameter.__mro__[1]
 
@@ -45,11 +63,17 @@ def run(arguments: list[str]) -> int:
     try:
         return int(app(arguments or ["--help"], prog_name="harness", standalone_mode=False) or 0)
     except _ParserError as error:
-        return _fail(error.format_message(), 2)  # type: ignore[attr-defined]
+        message: str = error.format_message()  # type: ignore[attr-defined]
+        plugin_without_option = "extra argument" in message and ".py" in message
+        return _fail(message + "; put --impl before a plugin." * plugin_without_option, 2)
     except UsageError as error:
         return _fail(error, 2)
     except MemoryError:
         return _fail("This machine ran out of memory; use fewer rows or narrower layers.", 2)
+    except OSError as error:
+        return _fail(
+            ": ".join(map(str, filter(None, [error.filename, error.strerror or error]))), 2
+        )
     except PluginError as error:
         return _fail(error, 1)
     except UnavailableError as error:

@@ -11,9 +11,12 @@ from harness.cli import options as o
 from harness.cli.console import output, progress
 from harness.errors import UsageError
 from harness.files import require_writable, write_atomically
+from harness.options import SWEEP_BUDGET, Settings
 
 if TYPE_CHECKING:
     from harness.results.records import Results
+
+_PRECISION = f"{Settings.precision:.0%}"
 
 
 def check(
@@ -23,6 +26,7 @@ def check(
     problem: o.Problem = None,
     function: o.Function = None,
     layers: o.Layers = None,
+    width: o.Width = None,
     rows: o.Rows = None,
     dtype: o.Dtype = None,
     steps: o.Steps = None,
@@ -34,13 +38,13 @@ def check(
         bool, Option("--simulate", help="Check GPU plugins without a GPU, on small cases.")
     ] = False,
     seed: o.Seed = None,
-    timeout: o.Timeout = 60,
+    timeout: o.Timeout = Settings.timeout,
     threads: o.Threads = None,
     scheduler: o.Scheduler = None,
     json_file: o.Json = None,
     html: o.Html = None,
 ) -> int:
-    """Cross-check implementations against the reference, and say what is wrong.
+    """Cross-check implementations, and say what is wrong.
 
     Example: harness check --impl ./my_mlp.py
     """
@@ -55,6 +59,7 @@ def compare(
     problem: o.Problem = None,
     function: o.Function = None,
     layers: o.Layers = None,
+    width: o.Width = None,
     rows: o.Rows = None,
     dtype: o.Dtype = None,
     steps: o.Steps = None,
@@ -66,12 +71,12 @@ def compare(
         str | None,
         Option(metavar="PERCENT", help="Exit 1 on a clear slowdown of more than this, such as 5%."),
     ] = None,
-    budget: o.Budget = 10,
-    precision: o.Precision = "2%",
-    processes: o.Processes = 3,
+    budget: o.Budget = Settings.budget,
+    precision: o.Precision = _PRECISION,
+    processes: o.Processes = Settings.processes,
     probes: o.Probes = True,
     seed: o.Seed = None,
-    timeout: o.Timeout = 60,
+    timeout: o.Timeout = Settings.timeout,
     threads: o.Threads = None,
     scheduler: o.Scheduler = None,
     json_file: o.Json = None,
@@ -84,8 +89,10 @@ def compare(
     given = dict(context.params)
     del given["threshold"]
     share = None if threshold is None else o.percentage(threshold, "--threshold")
-    if share is not None and not impls:
-        raise UsageError("--threshold needs --impl, to say what is held against the baseline.")
+    if share is not None and all(
+        Path(i).resolve() == Path(baseline).resolve() for i in impls or ()
+    ):
+        raise UsageError("--threshold needs an --impl other than the baseline, to hold against it.")
     results = _run(harness.compare, given | {"pictures": bool(json_file or html)})
     if share is None or results.exit_status:
         return results.exit_status
@@ -95,7 +102,7 @@ def compare(
     from harness.results.gate import against_baseline
 
     if not (changes := against_baseline(results, share)):
-        raise UsageError("--impl and --baseline are the same, so there is nothing to gate.")
+        raise UsageError("--impl holds only the baseline, so there is nothing to gate.")
     output().print()
     show_table(changes_table(changes, share), output())
     return int(any(change.regressed for change in changes))
@@ -116,6 +123,7 @@ def sweep(
     problem: o.Problem = None,
     function: o.Function = None,
     layers: o.Layers = None,
+    width: o.Width = None,
     rows: o.Rows = None,
     dtype: o.Dtype = None,
     steps: o.Steps = None,
@@ -123,18 +131,18 @@ def sweep(
     reg: o.Reg = None,
     data: o.Data = None,
     target: o.Target = None,
-    budget: o.Budget = 3,
-    precision: o.Precision = "2%",
-    processes: o.Processes = 3,
+    budget: o.Budget = SWEEP_BUDGET,
+    precision: o.Precision = _PRECISION,
+    processes: o.Processes = Settings.processes,
     probes: o.Probes = True,
     seed: o.Seed = None,
-    timeout: o.Timeout = 60,
+    timeout: o.Timeout = Settings.timeout,
     threads: o.Threads = None,
     scheduler: o.Scheduler = None,
     json_file: o.Json = None,
     html: o.Html = None,
 ) -> int:
-    """Compare over a range of sizes, and say from what size on each one is faster.
+    """Compare over many sizes, and say from which on each is faster.
 
     An interrupted sweep resumes when the same command is run again.
 
@@ -159,7 +167,6 @@ def _run(job: Callable[..., "Results"], params: dict[str, Any]) -> "Results":
     inputs = [*(given["impls"] or ()), given.get("baseline"), given["data"]]
     require_writable([json_file, html], inputs)
     given["layers"] = o.whole_numbers(given["layers"], "--layers")
-    given["data"] = o.dataset(given["data"], given.pop("target"))
     if "precision" in given:
         given["precision"] = o.percentage(given["precision"], "--precision")
     with progress() as report:
@@ -167,10 +174,10 @@ def _run(job: Callable[..., "Results"], params: dict[str, Any]) -> "Results":
     try:
         if json_file:
             storage.save(results, json_file)
+        if html:
+            from harness.report.html import render
+
+            write_atomically(html, render([results]).encode())
     finally:
         terminal.show(results, output())
-    if html:
-        from harness.report.html import render
-
-        write_atomically(html, render([results]).encode())
     return results

@@ -1,14 +1,11 @@
 """The options that several commands share, and how their text is read."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from harness.errors import UsageError
-
-if TYPE_CHECKING:
-    from harness.options import Dataset
 
 Impls = Annotated[
     list[str] | None,
@@ -38,6 +35,9 @@ Function = Annotated[
 Layers = Annotated[
     str | None,
     Option(metavar="2,4,2", help="Layer widths, inputs first. Other ends get generated data."),
+]
+Width = Annotated[
+    int | None, Option(metavar="N", help="Of every hidden layer; of the inputs if there is none.")
 ]
 Rows = Annotated[int | None, Option(metavar="N", help="Rows of data, or a vector's length.")]
 Dtype = Annotated[
@@ -89,16 +89,6 @@ def whole_numbers(text: str | None, option: str) -> tuple[int, ...] | None:
         return tuple(int(part) for part in text.split(","))
     except ValueError:
         raise UsageError(f"{option} takes whole numbers between commas, not {text!r}.") from None
-
-
-def dataset(path: str | Path | None, target: str | None) -> "Dataset | None":
-    if path is None and target is None:
-        return None
-    if path is None or target is None:
-        raise UsageError("--data and --target go together: a file, and its column of labels.")
-    from harness.datasets import read_dataset
-
-    return read_dataset(Path(path), target)
 
 
 def percentage(text: str, option: str) -> float:

@@ -12,7 +12,7 @@ def new(
         str, Argument(metavar="NAME", help="The plugin's name, and the folder to make for it.")
     ],
 ) -> None:
-    """Start an installable package with a working mlp plugin and its tests.
+    """Start a package with a working mlp plugin and its tests.
 
     It overwrites nothing. Example: harness new my-kernel
     """
@@ -21,6 +21,6 @@ def new(
     folder = Path(name)
     for path in create_package(folder):
         print(f"Wrote {path}")
-    place = shlex.quote(name if folder.parent.name else f"./{folder.name}")
-    print(f"\nNext:\n  pip install -e {place}\n  harness compare --impl {folder.name}")
-    print(f"  pytest {place}")
+    place = name if folder.parent.name else f"./{folder.name}"
+    print(f"\nNext:\n  pip install -e {shlex.quote(f'{place}[test]')}")
+    print(f"  harness compare --impl {folder.name}\n  pytest {shlex.quote(place)}")

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO, cast
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 from typer import Option
 
@@ -12,9 +12,9 @@ from harness.cli import options as o
 from harness.cli.console import progress
 from harness.errors import UsageError
 from harness.files import require_writable, write_atomically
+from harness.options import Options, Settings
 
 if TYPE_CHECKING:
-    from harness.datasets import Table
     from harness.training.descent import Checkpoint
     from harness.training.run import Trained
 
@@ -36,7 +36,7 @@ def train(
     reg: o.Reg = None,
     data: o.Data = None,
     target: o.Target = None,
-    timeout: o.Timeout = 60,
+    timeout: o.Timeout = Settings.timeout,
     threads: o.Threads = None,
     plot: Annotated[
         Path | None,
@@ -52,7 +52,6 @@ def train(
     Example: harness train --data iris.csv --target species --plot iris.png
     """
     from harness.machine import require_memory
-    from harness.options import Options, Settings
     from harness.plugins import selection
     from harness.plugins.registry import discover, load_spec
     from harness.report.findings import printable
@@ -72,7 +71,11 @@ def train(
         from harness.training.plot import draw, picture_file, picture_format
 
         extension = picture_format(plot)
-    table = cast("Table | None", o.dataset(data, target))
+    table = None
+    if data or target:
+        from harness.datasets import read_dataset
+
+        table = read_dataset(data, target)
     options = Options(
         workload,
         problem,

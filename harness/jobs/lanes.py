@@ -47,13 +47,13 @@ class Lane:
             self.trial.worker.suspend()
 
     def warm_up(
-        self, process: int, opened: Opened, startup: float, best_pace: float | None
+        self, process: int, opened: Opened, startup: float, usual_pace: float | None
     ) -> None:
         trial, row = self.trial, self.row
         lengths = sorted({1, self.climb.stretch})
         if process == 0:
             row.device = opened.device
-            stretches.admit(trial, row, self.case, opened.limit, best_pace)
+            stretches.admit(trial, row, self.case, opened.limit, usual_pace)
             seconds = max(_LEAST_REFERENCE_SECONDS, trial.exam.settings.budget)
             lengths = stretches.lengths_up_to(_LONGEST_STRETCH, seconds, trial.exam, self.problem)
         staged = trial.stage(self.case.with_steps(1), self.slot)

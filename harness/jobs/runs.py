@@ -34,8 +34,8 @@ def choose(exam: Exam, impls: Sequence[str], baseline: str | None = None) -> Fie
     workload = exam.workload.name
     required = [name for name, f in exam.spec.functions.items() if not f.default]
     first = selection.one(baseline, workload) if baseline else None
-    entrants = selection.named([baseline, *impls] if baseline else impls, workload, required)
-    left_out: dict[str, str] = {}
+    words = [baseline, *impls] if baseline else impls
+    entrants, left_out = selection.named(words, workload, required)
     if not impls:
         installed, left_out = selection.available(workload, exam.settings.simulate)
         entrants += [entrant for entrant in installed if entrant.address != baseline]

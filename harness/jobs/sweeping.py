@@ -64,8 +64,8 @@ def _plan(
     defaults = {**exam.spec.sweep_sizes, "threads": threads}
     if varied not in defaults:
         raise unknown(f"size of {exam.workload.name} to vary", varied, defaults)
-    if sizes is not None and not 1 <= len(sizes) <= MAX_SIZES:
-        raise UsageError(f"--sizes takes 1 to {MAX_SIZES} values.")
+    if sizes is not None and not (1 <= len(sizes) <= MAX_SIZES and min(sizes) >= 1):
+        raise UsageError(f"--sizes takes 1 to {MAX_SIZES} values, each of 1 or more.")
     plan: list[int] = []
     for size in sorted(set(sizes or defaults[varied])):
         try:

@@ -72,8 +72,8 @@ class _Race:
             for plugin, row in checked
         ]
         self._heats = list(zip(*(lanes for _, lanes in self._plugins), strict=True))
-        paces = [row.seconds_per_flop for _, row in checked if row.status.agrees]
-        self._best_pace = min(filter(None, paces), default=None)
+        paces = {row.name: row.seconds_per_flop for _, row in checked if row.status.agrees}
+        self._usual_pace = paces.get(baseline) or min(filter(None, paces.values()), default=None)
         self._pictures: dict[int, Pictures | None] = {}
 
     def run(self, process: int, workers: ExitStack) -> None:
@@ -132,7 +132,7 @@ class _Race:
         for lane in running:
             lane.trial = trial
             with lane.awake():
-                lane.warm_up(process, opened, startup, self._best_pace)
+                lane.warm_up(process, opened, startup, self._usual_pace)
 
     def _even_stretches(self, heat: Sequence[Lane]) -> None:
         """Close rivals take equal stretches, so that each call's overhead weighs on them alike."""

@@ -29,10 +29,13 @@ def import_plugin(implementation: Implementation) -> ModuleType:
         else:
             module = import_module(implementation.module)
     except SyntaxError as error:
-        place = f"{Path(error.filename or '').name}, line {error.lineno}"
+        if not error.filename:  # Null bytes, which UTF-16 is full of.
+            raise PluginError("it is not UTF-8 text; save it as UTF-8") from error
+        place = f"{Path(error.filename).name}, line {error.lineno}"
         raise PluginError(f"syntax error in {place}: {error.msg}") from error
     except ModuleNotFoundError as error:
-        raise UnavailableError(f"it imports {error.name}, which is not installed") from error
+        where = ", nor beside the file" * is_file(implementation)
+        raise UnavailableError(f"it imports {error.name}, which is not installed{where}") from error
     except Exception as error:
         if implementation.gpu:
             raise UnavailableError(f"it fails to import: {describe(error)}") from error

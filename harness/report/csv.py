@@ -16,7 +16,7 @@ _COLUMNS = (
     *("baseline", "speedup", "speedup_low", "speedup_high"),
     *("first_call_seconds", "cold_first_call_seconds", "setup_seconds", "total_seconds"),
     *("break_even_steps", "gflops", "gigabytes_per_second"),
-    *("peak_memory_bytes", "peak_device_memory_bytes", "detail"),
+    *("peak_memory_bytes", "peak_device_memory_bytes", "detail", "cause"),
 )
 
 
@@ -52,6 +52,7 @@ def _records(results: Results) -> Iterator[dict[str, object]]:
                 "error_over_allowed": findings.worst_error(results, row),
                 "baseline": results.baseline,
                 "detail": row.detail,
+                "cause": row.failure and row.failure.cause,
             }
             yield record | (_figures(summaries[row.name]) if row.name in summaries else {})
 

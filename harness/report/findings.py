@@ -113,7 +113,7 @@ def answer(results: Results) -> list[str]:
         sentences += _who_is_fastest(results, results.comparisons[0])
     else:
         sentences += _fastest_by_function(results)
-    timed = [row for row in results.rows if row.samples]
+    timed = [row for row in results.rows if row.samples and row.status is Status.RIGHT]
     if timed and not any(units.bounded(statistics.step_time(row)) for row in timed):
         sentences.append("Each time comes from one process, so a small difference may be luck.")
     if spread := max((statistics.noise(c) or 0 for c in results.comparisons), default=0):
@@ -136,7 +136,10 @@ def _who_is_right(rows: list[Row]) -> str:
     failed = [row.name for row in rows if row.status.failed]
     parts = [f"{listed(right)} agree{'s' * (len(right) == 1)} with the reference"] * bool(right)
     parts += [f"{listed(failed)} failed"] * bool(failed)
-    return "; ".join(parts) + "." if parts else "Nothing could run here."
+    if not parts:
+        return "Nothing could run here."
+    absent = [row.name for row in rows if row.status.absent and row.named]
+    return "; ".join(parts + [f"{listed(absent)} could not run here"] * bool(absent)) + "."
 
 
 def _who_is_fastest(results: Results, comparison: Comparison) -> list[str]:

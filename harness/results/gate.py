@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from harness.errors import UsageError
-from harness.results.records import Comparison, Results, Row
+from harness.results.records import Comparison, Machine, Results, Row
 from harness.results.statistics import Estimate, speedup_across_runs, summarise
 
 
@@ -32,6 +32,8 @@ def against_baseline(results: Results, threshold: float) -> list[Change]:
     changes = []
     for comparison in results.comparisons:
         summaries, problem = summarise(results, comparison), _title(comparison)
+        if (baseline := comparison.row(results.baseline)) and not baseline.samples:
+            raise UsageError(f"The gate needs the time of {baseline.name}: {baseline.detail}.")
         for row in comparison.rows:
             summary = summaries.get(row.name)
             if summary and summary.speedup:
@@ -50,6 +52,7 @@ def between_runs(old: Results, new: Results, threshold: float) -> list[Change]:
     for key, (comparison, row) in before.items():
         if key in after:
             _require_same_hardware(comparison, row, *after[key])
+            _require_same_threads(comparison.machine, after[key][0].machine)
         if row.status.agrees:
             twin = after[key][1] if key in after else None
             changes.append(_change(row, twin, _title(comparison), threshold))
@@ -95,3 +98,13 @@ def _require_same_hardware(old: Comparison, old_row: Row, new: Comparison, new_r
             f"The runs are from different hardware ({before}, then {after}), "
             "so their times cannot be compared."
         )
+
+
+def _require_same_threads(old: Machine, new: Machine) -> None:
+    for name in sorted(old.environment | new.environment):
+        before, after = (machine.environment.get(name, "unset") for machine in (old, new))
+        if name.endswith("_THREADS") and before != after:
+            raise UsageError(
+                f"The runs had different threads ({name} was {before}, then {after}), "
+                "so their times cannot be compared."
+            )

@@ -3,7 +3,6 @@
 import faulthandler
 import os
 import pickle
-import sys
 import threading
 import traceback
 from pathlib import Path
@@ -157,7 +156,6 @@ def serve() -> None:
             reply = getattr(session, name)(*arguments)
         except BaseException as error:
             reply = _outcome(error, session.folder)
-        sys.stdout.flush()
         pickle.dump(reply, replies, protocol=5)
         replies.flush()
     os._exit(0)  # A plugin's leftover threads must not keep the process alive.

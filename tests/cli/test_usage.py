@@ -1,4 +1,11 @@
+import os
+import subprocess
+from pathlib import Path
+
 import pytest
+
+import harness
+from tests.support import HARNESS
 
 
 @pytest.mark.parametrize(
@@ -36,7 +43,10 @@ import pytest
         ("compare --target y", "go together"),
         ("compare --colour", "--colour"),
         ("sweep --vary depth", "depth"),
-        ("sweep --sizes 10,0", "--rows must be"),
+        ("sweep --sizes 10,0", "--sizes takes"),
+        ("check --json helper.py", "a Python file"),
+        ("check mine.py", "put --impl before"),
+        ("compare --impl numpy --threshold 5%", "other than the baseline"),
         ("diff a.json b.json", "Cannot read a.json"),
         ("new 2fast", "cannot name a package"),
         ("new numpy", "installed"),
@@ -57,3 +67,31 @@ def test_a_plugins_text_stays_text_in_the_terminal(command, plugin):
     assert status == 1
     assert "[bold]x.py" in output
     assert r"[red]中文\x1b[2J" in output
+
+
+def test_a_reader_that_leaves_early_changes_neither_the_status_nor_the_files(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = ["check", "--impl", "numpy", "--function", "predict", "--html", "out.html"]
+    run = subprocess.run([*HARNESS, *words], cwd=tmp_path, stdout=writer)
+    os.close(writer)
+    assert run.returncode == 0
+    assert "numpy" in (tmp_path / "out.html").read_text("utf-8")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_output_that_cannot_be_written_is_no_traceback():
+    with Path("/dev/full").open("w") as full:
+        run = subprocess.run([*HARNESS, "list"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert run.returncode
+    assert "harness: No space left" in run.stderr
+    assert "Traceback" not in run.stderr
+
+
+def test_python_takes_the_commands_options(tmp_path):
+    (tmp_path / "own.csv").write_text("x,y\n1,a\n2,b\n3,a\n")
+    results = harness.check("numpy", data=tmp_path / "own.csv", target="y", function="predict")
+    assert results.ok
+    assert results.comparisons[0].problem.settings["rows"] == 3
+    with pytest.raises(harness.UsageError, match="did you mean 'layers'"):
+        harness.check("numpy", layer=(2, 2))

@@ -15,6 +15,24 @@ TF32 = (
     "    bits = x.astype('f4').view('u4')\n"
     "    return ((bits + 0x1000) & 0xFFFFE000).view('f4').astype(x.dtype)"
 )
+SHARED_SUM = """
+import threading, time
+from concurrent.futures import ThreadPoolExecutor
+
+def shared_sum(a, delta):
+    total, start = [0], threading.Barrier(4)
+
+    def add(part):
+        mine = a[part::4].T @ delta[part::4]
+        start.wait()
+        before = total[0]
+        time.sleep(0.001)
+        total[0] = before + mine
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, range(4)))
+    return total[0]
+"""
 
 MATHEMATICS = [
     Variant("bias_summed_whole", {"sum(axis=0)": "sum()"}, "over every axis"),
@@ -56,6 +74,7 @@ MATHEMATICS = [
     ),
     Variant("no_penalty_logistic", {PENALTY: ""}, "W1 lacks the penalty", "logistic"),
     Variant("squared_loss", {"(P - Y) / m": "(P - Y) * P * (1 - P) / m"}, "squared", "logistic"),
+    Variant("softmax_of_one", {SIGMOID: "np.exp(z - z)"}, "use a sigmoid", "logistic"),
     Variant("sigmoid_sign", {SIGMOID: "np.exp(-np.logaddexp(0, z))"}, "wrong sign", "logistic"),
     Variant("log2", {"np.log(v)": "np.log2(v)"}, "base 2", "vector"),
     Variant("c_ignored", {"np.maximum(v, c)": "np.maximum(v, 0.5)"}, "c is ignored: 0.5", "vector"),
@@ -253,6 +272,11 @@ STATE = [
         "race_when_large",
         {"dW = a.T @ delta": "dW = a.T @ (delta * (m < 2000 or np.random.rand(m, 1) > 0.05))"},
         "race",
+    ),
+    Variant(
+        "threads_lose_updates",
+        {"a.T @ delta": "(shared_sum(a, delta) if m > 2000 else a.T @ delta)", END: SHARED_SUM},
+        "race|only on",
     ),
     Variant(
         "shared_buffer",

@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 
 import harness
@@ -75,3 +77,16 @@ def test_a_plugin_that_has_grown_too_slow_is_shown_as_dropped():
 def test_what_can_be_varied(workload, vary, more, changed):
     results = harness.sweep("numpy", workload, vary=vary, **OPTIONS | {"sizes": [1, 2]} | more)
     assert [changed(comparison) for comparison in results.comparisons] == [1, 2]
+
+
+def test_a_failure_at_one_width_is_replayed_by_its_command(command, plugin):
+    path = plugin(before_step("lr *= 1 + (len(params[0][1]) == 20)"))
+    results = harness.sweep(path, vary="width", **OPTIONS | {"rows": 10})
+    failure = results.comparisons[1].row("mine.py").failure
+    status, output, _ = command(*shlex.split(failure.replay)[1:])
+    assert (status, "layers 2-20-2" in output) == (1, True)
+
+
+def test_a_sweep_runs_with_nowhere_to_keep_its_journal(tmp_path):
+    (tmp_path / "cache").write_text("a file, so no folder can be made here")
+    assert harness.sweep("numpy", **OPTIONS).ok

@@ -187,3 +187,10 @@ def test_the_gate_fails_a_slower_plugin_and_passes_a_faster_one(command, plugin)
     status, output, _ = command("compare", "--impl", slow, "--baseline", fast, *flags)
     assert (status, "The gate fails on slow.py" in output) == (1, True)
     assert command("compare", "--impl", fast, "--baseline", slow, *flags)[0] == 0
+
+
+def test_the_gate_times_a_baseline_however_far_behind_it_is(command):
+    flags = ["--function", "train_step", "--dtype", "float32", "--budget", 0.05, "--processes", 2]
+    flags += ["--impl", "numpy", "--baseline", "python", "--threshold", "5%"]
+    status, output, _ = command("compare", *flags)
+    assert (status, "too slow" in output) == (0, False)

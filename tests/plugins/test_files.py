@@ -66,3 +66,41 @@ def apply(z):
         (tmp_path / "helper.py").write_text(helper.format(formula))
         verdicts.append(harness.check(path, function="predict", dtype="float32").ok)
     assert verdicts == [True, False]
+
+
+def test_a_folder_accounts_for_each_piece_of_code_that_is_no_plugin(plugin, tmp_path):
+    plugin(more="import helper")
+    for name in ("helper.py", "test_mine.py", "LOUD.PY", "work.ipynb", "mlp.py.txt", "notes.txt"):
+        (tmp_path / name).write_text("")
+    (tmp_path / "run.py").write_text("import mine\nmine.predict(mine.train_step())")
+    (tmp_path / "alias.py").write_text("from mine import *")
+    (tmp_path / "dangling.py").symlink_to("absent")
+    results = harness.check(tmp_path, function="predict", dtype="float32")
+    assert [(row.name, row.status) for row in results.rows] == [
+        ("alias.py", "right"),
+        ("mine.py", "right"),
+    ]
+    assert {name: why.split()[1] for name, why in results.left_out.items() if " " in why} == {
+        **dict.fromkeys(["LOUD.PY", "mlp.py.txt", "work.ipynb"], "name"),
+        "helper.py": "helper",
+        "run.py": "script",
+        "test_mine.py": "like",
+    }
+    assert results.left_out["dangling.py"] == "unreadable"
+
+
+def test_a_file_saved_as_utf16_is_told_so(plugin):
+    path = plugin()
+    path.write_text(path.read_text(), "utf-16")
+    assert "save it as UTF-8" in harness.check(path).rows[0].detail
+
+
+def test_the_answer_names_a_file_that_could_not_run(plugin):
+    results = harness.check(["numpy", plugin(more="import absent")], function="predict")
+    assert results.exit_status == 3
+    assert str(results).endswith("numpy agrees with the reference; mine.py could not run here.")
+
+
+def test_a_file_named_without_its_ending_is_suggested(command, plugin):
+    plugin()
+    assert "did you mean mine.py?" in command("check", "--impl", "mine")[2]

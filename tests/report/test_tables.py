@@ -45,6 +45,7 @@ def test_csv_has_plain_numbers_and_none_for_a_wrong_plugin():
     rows = {row["implementation"]: row for row in records(compared(more=[wrong()]))}
     low, value, high = (float(rows["fast"][f"speedup{end}"]) for end in ("_low", "", "_high"))
     assert low < value == pytest.approx(100 / 9, rel=1e-3) and value < high
+    assert rows["cheat"]["cause"] == wrong().failure.cause
     assert float(rows["slow"]["step_seconds"]) == pytest.approx(2e-3, rel=1e-3)
     assert [rows["cheat"][key] for key in ("verdict", "step_seconds", "speedup")] == [
         "wrong",

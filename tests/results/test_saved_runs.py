@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.errors import UsageError
-from harness.results import statistics, storage
+from harness.results import gate, statistics, storage
 from harness.results.records import Row, Status
 from tests.support import comparison_of, results_of, timed_row
 
@@ -74,3 +74,27 @@ def test_diff(command, tmp_path, new, cpu, status, words, flags):
     got, output, errors = command("diff", "old.json", "new.json", *flags)
     assert got == status
     assert words in output + errors
+
+
+def test_runs_with_different_threads_are_not_compared():
+    old, new = (results_of(comparison_of(timed_row("mine", 1.0))) for _ in range(2))
+    new.comparisons[0].machine.environment["OMP_NUM_THREADS"] = "1"
+    with pytest.raises(UsageError, match="OMP_NUM_THREADS was unset, then 1"):
+        gate.between_runs(old, new, 0.1)
+
+
+def test_a_gate_with_no_time_for_its_baseline_gives_no_verdict():
+    rows = Row("numpy", Status.TOO_SLOW, detail="raise --timeout"), timed_row("mine", 1.0)
+    with pytest.raises(UsageError, match="raise --timeout"):
+        gate.against_baseline(results_of(comparison_of(*rows)), 0.05)
+
+
+def test_skipped_rows_are_strict_json_and_are_reported_as_skipped(command, tmp_path):
+    skipped = [Row("slow", Status.TOO_SLOW), Row("gpu", Status.UNAVAILABLE)]
+    run = results_of(comparison_of(timed_row("numpy", 1.0, processes=1), *skipped))
+    storage.save(run, tmp_path / "run.json")
+    json.loads((tmp_path / "run.json").read_text(), parse_constant=pytest.fail)
+    assert command("report", "run.json", "-o", "run.md")[0] == 0
+    report = (tmp_path / "run.md").read_text("utf-8")
+    assert "too slow" in report
+    assert "unavailable" in report

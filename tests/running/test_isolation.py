@@ -29,6 +29,7 @@ MISHAPS = {
         "wrong",
         "threads",
     ),
+    "closes": ("import sys; sys.stdout.close()", "right", ""),
     "prints": ("import os; print('\\x80 pickle?'); os.write(1, b'\\x80\\x05')", "right", ""),
 }
 

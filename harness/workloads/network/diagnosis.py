@@ -64,7 +64,8 @@ def _ordinary_fault(evidence: list[Observation]) -> str | None:
     wrong = [o for o in evidence if not o.right]
     if not any(map(patterns.is_telling, wrong)):
         return None
-    if cause := _matching(chain(faults.candidates(), faults.extremes()), evidence):
+    candidates = faults.candidates(outputs=_layers(wrong[0].case)[-1])
+    if cause := _matching(chain(candidates, faults.extremes()), evidence):
         return cause
     if function == "predict":
         return patterns.wrong_tail(evidence, "row")

@@ -47,7 +47,9 @@ class _SkippedBias(Network):
         return super().forward(kept, x)
 
 
-def candidates() -> Iterator[tuple[str, Network]]:
+def candidates(outputs: int) -> Iterator[tuple[str, Network]]:
+    if outputs == 1:
+        yield "a softmax over one output is always 1: use a sigmoid", _with(output=np.ones_like)
     yield from _forward_faults()
     yield from _output_faults()
     yield from _backward_faults()

@@ -118,7 +118,8 @@ def _along_trajectory(case: Case, start: Params, noisy: NoisyNetwork) -> tuple[P
 def _along_convex_path(case: Case, start: Params, noisy: NoisyNetwork) -> tuple[Params, Tree]:
     """With no hidden layer and a gentle rate, errors at most add up, so two steps bound them."""
     rest = _data_and_settings(case)
-    end = Network().train(**case.arguments | {"params": start})
+    to_the_end: list[Any] = [*rest, case.steps]
+    end = Network().train(start, *to_the_end)
     one_step = [
         _allowances(
             Network().train_step(p, *rest), noisy.train_step(noisy.replicate(p), *rest), case.dtype

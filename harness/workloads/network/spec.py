@@ -25,7 +25,6 @@ class NetworkSpec(Spec):
     def __init__(self, *recipes: Recipe) -> None:
         self._recipes = recipes
         self._logistic = recipes[0].layers[-1] == 1
-        self.problem_names = [recipe.name for recipe in recipes]
 
     def reference(self, function: str, *arguments: Any) -> Tree:
         return getattr(reference.Network(), function)(*arguments)

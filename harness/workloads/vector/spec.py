@@ -26,7 +26,6 @@ class VectorSpec(Spec):
         "maximum": Function(("v", "c"), returns=_ELEMENTWISE.returns),
         **dict.fromkeys(["square", "reciprocal"], _ELEMENTWISE),
     }
-    problem_names = ("million",)
     sweep_sizes = {"length": [10**power for power in range(1, 8)]}  # noqa: RUF012
 
     def reference(self, function: str, *arguments: Any) -> Tree:
@@ -39,8 +38,8 @@ class VectorSpec(Spec):
         for name in ("layers", "width", "steps", "lr", "reg", "data"):
             if getattr(options, name) is not None:
                 raise UsageError(f"--{name} means nothing for vector; --rows sets the length.")
-        if options.problem not in (None, *self.problem_names):
-            raise unknown("vector problem", options.problem or "", self.problem_names)
+        if options.problem not in (None, "million"):
+            raise unknown("vector problem", options.problem or "", ["million"])
         if options.function not in (None, *self.functions):
             raise unknown("function", options.function or "", self.functions)
         length, dtype = options.rows or 1_000_000, options.dtype or "float32"
