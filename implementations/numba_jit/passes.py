@@ -104,8 +104,8 @@ def gradient_chunk(
     first, last = threads.share(len(X), cuts.lanes, cuts.chunks, chunk)
     tiles = (last - first + cuts.tile - 1) // cuts.tile
     for turn in range(tiles):
-        # Back and forth: the tiles that one step ends on are in the cache for the next.
-        tile = tiles - 1 - turn if step % 2 else turn
+        # Kept tiles go back and forth: those that one step ends on are in the cache for the next.
+        tile = tiles - 1 - turn if cuts.kept and step % 2 else turn
         start = first + tile * cuts.tile
         samples = min(cuts.tile, last - start)
         rows, columns = _rows(X, start, samples), (samples + cuts.lanes - 1) & -cuts.lanes

@@ -109,10 +109,12 @@ def _padded(inputs: int, outputs: int, tile: int, lanes: int) -> int:
     return padded if wide < narrow else 0
 
 
-def _tiles(vectors: int, widths: tuple[int, ...], fewest: int) -> tuple[int, int]:
-    """The number and length of even tiles: what fits the cache, or else about `fewest` vectors."""
-    units = sum(widths) + widths[-1] + len(widths)
-    tiles = -(-vectors // max(_TILE_BYTES // (units * VECTOR_BYTES), fewest))
+def _tiles(vectors: int, widths: tuple[int, ...], backward: bool) -> tuple[int, int]:
+    """How many even tiles a chunk of `vectors` has, and the vectors in each."""
+    fitting = _TILE_BYTES // (VECTOR_BYTES * (sum(widths) + widths[-1] + len(widths)))
+    # Each tile adds to the whole gradient, which is worth overflowing the cache to do less often.
+    # Otherwise the caller's rows, passing through, get half of the cache.
+    tiles = -(-vectors // (max(fitting, 12) if backward else max(fitting // 2, 2)))
     return tiles, _round_up(-(-vectors // tiles), 2)
 
 
@@ -142,7 +144,7 @@ def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool, repe
     if training:
         worthwhile = min(rows // 256, _MAX_GRADIENT_BYTES // (gradient * itemsize))
     chunks = _chunks(work, min(vectors, max(2, worthwhile)))
-    tiles, length = _tiles(-(-vectors // chunks), widths, 2 if streamed else 12 if training else 4)
+    tiles, length = _tiles(-(-vectors // chunks), widths, training and not streamed)
     tile = length * lanes
     stride = _stride(tile, itemsize)
 
