@@ -44,7 +44,7 @@ def _forward(
         outputs = view(memory, scratch + layer.tile, layer.outputs, inputs.shape[1], cuts.stride)
         W, b = _weights(addresses[index, 0], layer, memory), at_address(addresses[index, 1], memory)
         if cuts.streamed:
-            streaming.weigh_rows(W, b, rows, outputs)
+            streaming.weigh_rows(W, b, rows, outputs, cuts.far)
         else:
             products.apply_weights(W, b, inputs, outputs, rows, 0 if index else cuts.pace)
         if index < len(layers) - 1:
@@ -127,7 +127,7 @@ def gradient_chunk(
             inputs = view(memory, below, layer.inputs, columns, cuts.stride)
             sums = _sums(memory, gradient, layer)
             if cuts.streamed:
-                streaming.add_weighted_rows(errors, rows, sums)
+                streaming.add_weighted_rows(errors, rows, sums, cuts.far)
             elif layer.padded:
                 by_sample = view(memory, scratch + cuts.spare, samples, layer.padded, layer.stride)
                 to_columns(errors, by_sample)

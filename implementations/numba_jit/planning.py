@@ -15,6 +15,7 @@ from implementations.numba_jit.threads import MAX_CHUNKS
 
 _TILE_BYTES = 32 << 10  # Fits the first-level cache.
 _CACHED_BYTES = 4 << 20  # A larger X is likely to come from main memory.
+_LAST_CACHE_BYTES = 48 << 20  # And this one is sure to.
 _MAX_KEPT_BYTES = 32 << 20
 _MAX_GRADIENT_BYTES = 64 << 20
 _WORK_FOR_TWO_CHUNKS = 20_000  # Vector instructions: about 3 microseconds.
@@ -58,6 +59,8 @@ class Cuts(NamedTuple):
     """The size of a thread's scratch."""
     streamed: int
     """Whether X is read as it is, with no transpose."""
+    far: int
+    """How many passes, 1 or 2, share the prefetching of such an X; 0 if it is small or narrow."""
     pace: int
     """How much of the next rows to prefetch in each turn of the first product's inner loop."""
     slices: int
@@ -153,6 +156,7 @@ def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool, repe
     spare = layers[-1].tile + (widths[-1] + 1) * stride
     keeps = repeats and not streamed and chunks * tiles * data * itemsize <= _MAX_KEPT_BYTES
     prefetches = uncached and not keeps and widths[0] >= 16
+    far = widths[0] >= 32 and rows * widths[0] * itemsize > _LAST_CACHE_BYTES
     cuts = Cuts(
         lanes=lanes,
         chunks=chunks,
@@ -167,6 +171,7 @@ def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool, repe
         shared=_round_up(chunks * (gradient + keeps * tiles * data), PAGE // itemsize),
         scratch=_round_up(spare + tile * max(layer.stride for layer in layers), PAGE // itemsize),
         streamed=streamed,
+        far=1 + training if far else 0,
         # A turn multiplies 2 registers of samples by 8 units' weights.
         pace=min(line, -(-16 * lanes // widths[1])) if prefetches else 0,
         slices=_chunks(3 * chunks * parameters // lanes, chunks),

@@ -22,6 +22,10 @@ def _call(name: str, returns: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
+def _prefetch(pointer: Any, level: int) -> None:
+    _call("llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(4 - level), _I32(1))
+
+
 def _arithmetic(on_integers: str, on_floats: str = "") -> Callable[[Value, Value | float], Value]:
     def operator(left: Value, right: Value | float) -> Value:
         operands = left.raw, left.like(right).raw
@@ -180,8 +184,18 @@ class Matrix:
 
     def prefetch(self, row: Value | int, column: Value | int) -> None:
         """Start to fetch an element into the cache. It may lie outside the array."""
-        pointer = self._pointer(row, column, ir.IntType(8))
-        _call("llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
+        _prefetch(self._pointer(row, column, ir.IntType(8)), level=1)
+
+    def prefetch_next_block(self, position: Value) -> None:
+        """Called for line after line, this fetches the next 64 KB, as four streams of 16 KB.
+
+        One core draws more from memory by several streams than by one.
+        """
+        builder = BUILDER.get()
+        here = Value(builder.ptrtoint(self._pointer(0, position, ir.IntType(8)), _I64))
+        stream, progress = (here >> 6) & 3, (here & 0xFFFF) >> 2
+        address = (here & -0x10000) + 0x10000 + (stream << 14) + progress
+        _prefetch(builder.inttoptr(address.raw, cgutils.voidptr_t), level=2)
 
     @property
     def _element(self) -> Any:

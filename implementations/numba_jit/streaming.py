@@ -4,11 +4,27 @@ With one output there is too little arithmetic to pay for a transpose, and memor
 Here features lie along the lanes, and a row's last vector overlaps the one before it.
 """
 
+from implementations.numba_jit.compiling import CACHE_LINE
 from implementations.numba_jit.products import sum_each
 from implementations.numba_jit.simd import Matrix, Value, Variable
 from implementations.numba_jit.tracing import blocks, loop, traced, when
 
 _AHEAD_BYTES = 4096
+
+
+def _fetch(X: Matrix, far: Value, near: Value, passed: Value, count: int) -> None:
+    """Keep the memory busy, in a turn that reads `count` elements.
+
+    `passed` is how many the passes over these rows have read, and `near` is where to fetch if
+    they come from a cache. `planning.Cuts` describes `far`.
+    """
+    lines = range(0, count, CACHE_LINE // X.itemsize)
+    with when(far > 0):
+        for line in lines:
+            X.prefetch_next_block((passed + line) >> (far - 1))
+    with when(far < 1):
+        for line in lines:
+            X.prefetch(0, near + line + _AHEAD_BYTES // X.itemsize)
 
 
 def _leftover(last: Value, length: Value) -> Value:
@@ -18,9 +34,9 @@ def _leftover(last: Value, length: Value) -> Value:
 
 
 @traced
-def weigh_rows(W: Matrix, b: Matrix, X: Matrix, logits: Matrix) -> None:
+def weigh_rows(W: Matrix, b: Matrix, X: Matrix, logits: Matrix, far: Value) -> None:
     """logits = X @ W + b, and zero in the padding."""
-    lanes, ahead = X.lanes, _AHEAD_BYTES // X.itemsize
+    lanes = X.lanes
     for sample in loop(logits.columns, lanes, start=X.rows & -lanes):
         logits.store(0, sample, X.zeros(lanes))
     last = X.columns - lanes
@@ -28,23 +44,24 @@ def weigh_rows(W: Matrix, b: Matrix, X: Matrix, logits: Matrix) -> None:
     for top, height in blocks(X.rows, (4, 1)):
         sums = [Variable(X.load(top + row, last, lanes) * last_weights) for row in range(height)]
         for feature in loop(last + 1, lanes):
+            passed = top * X.columns + feature * height
+            _fetch(X, far, passed, passed, height * lanes)
             for row, total in enumerate(sums):
-                X.prefetch(top, feature * height + row * lanes + ahead)
                 total.value += X.load(top + row, feature, lanes) * W.load(0, feature, lanes)
         logits.store(0, top, sum_each([total.value for total in sums]) + b[0, 0])
 
 
 @traced
-def add_weighted_rows(errors: Matrix, X: Matrix, gradient: Matrix) -> None:
+def add_weighted_rows(errors: Matrix, X: Matrix, gradient: Matrix, far: Value) -> None:
     """gradient += errors @ X, and the bias's after it."""
+    size = X.rows * X.columns
 
     def weighted_sum(feature: Value, lanes: int) -> Value:
         total = Variable(X.zeros(lanes))
         for sample in loop(X.rows):
-            # These rows are in the cache by now, so keep the memory busy with the next ones.
+            # These rows are in the cache by now, so go on with the next ones.
             done = feature * X.rows + sample * lanes
-            for line in range(0, lanes // 2, X.lanes):
-                X.prefetch(X.rows, (done >> 1) + line + _AHEAD_BYTES // X.itemsize)
+            _fetch(X, far, size + (done >> 1), size + done, lanes)
             total.value += X.load(sample, feature, lanes) * errors[0, sample]
         return total.value
 

@@ -65,7 +65,12 @@ def test_a_wide_layer_after_a_narrow_one_is_right_and_compiles_nothing():
 @DTYPES
 @pytest.mark.parametrize(
     ("rows", "widths", "field"),
-    [(30_001, (37, 1), "streamed"), (20_001, (450, 9, 3), "pace"), (70, (300, 300, 5), "slices")],
+    [
+        (30_001, (37, 1), "streamed"),
+        (30_001, (451, 1), "far"),
+        (20_001, (450, 9, 3), "pace"),
+        (70, (300, 300, 5), "slices"),
+    ],
 )
 def test_the_paths_for_large_problems_are_right(rows, widths, field, dtype):
     cuts = planning.plan(widths, rows, np.dtype(dtype).itemsize, True, True).cuts
