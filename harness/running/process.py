@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -90,6 +91,10 @@ class Worker:
         """Stop its threads, which would otherwise spin while another plugin is timed."""
         with suppress(psutil.NoSuchProcess):
             self._process.suspend()
+            # On a busy machine the signal takes a while to arrive.
+            deadline = time.monotonic() + 1
+            while self._process.status() == psutil.STATUS_RUNNING and time.monotonic() < deadline:
+                time.sleep(1e-4)
 
     def resume(self) -> None:
         with suppress(psutil.NoSuchProcess):
