@@ -144,7 +144,9 @@ class Worker:
         if self.printed > MAX_OUTPUT:
             return StoppedError(Status.CRASHED, f"stopped for printing over {MAX_OUTPUT >> 20} MB")
         with suppress(psutil.NoSuchProcess):
-            if (held := self._process.memory_info().rss) > self._memory_limit:
+            held = self._process.memory_info().rss
+            # What is free now counts too, since two plugins may be growing at once.
+            if held > min(self._memory_limit, 4 * psutil.virtual_memory().available):
                 return StoppedError(Status.OUT_OF_MEMORY, f"stopped at {held / 1e9:.1f} GB")
         return None
 
