@@ -1,5 +1,6 @@
 """What threads need and Numba lacks: atomic integers, C calls and function pointers."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +16,8 @@ _TASK = ir.FunctionType(ir.VoidType(), [_I64] * 3)
 acquire_lock = types.ExternalFunction("PyThread_acquire_lock", types.intc(types.intp, types.intc))
 release_lock = types.ExternalFunction("PyThread_release_lock", types.void(types.intp))
 allocate_lock = types.ExternalFunction("PyThread_allocate_lock", types.intp())
-yield_core = types.ExternalFunction("sched_yield", types.intc())
+_YIELD = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
+yield_core = types.ExternalFunction(_YIELD, types.intc())
 
 
 def _atomic(emit: Any) -> Any:

@@ -64,7 +64,8 @@ def pool(wanted: bool) -> Board:
     return start(thread_count() if wanted else 1)
 
 
-os.register_at_fork(after_in_child=pool.cache_clear)
+if hasattr(os, "register_at_fork"):  # Windows cannot fork.
+    os.register_at_fork(after_in_child=pool.cache_clear)
 
 
 def size(board: Board) -> int:
