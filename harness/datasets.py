@@ -212,11 +212,15 @@ def _classes(cells: pd.Series, name: str) -> tuple[Floats, tuple[str, ...]]:
     spellings = list(map(_tidy, distinct))
     numbers = pd.to_numeric(pd.Series(spellings), errors="coerce").to_numpy(np.float64)
     numeric = np.isfinite(numbers)
+    firsts: dict[str, str] = {}
     for code, text in enumerate(spellings):
+        first = firsts.setdefault(unicodedata.normalize("NFKC", text).casefold(), text)
         if not text or (text.casefold() in _MISSING and numeric.any()):
             fault = "has no label; fill it in or remove the row."
         elif "\n" in distinct[code]:
             fault = "runs over several lines; a quote may be left open."
+        elif text != first:
+            fault = f"is {text!r}, so like {first!r} that they may be one class; respell one."
         else:
             continue
         raise UsageError(f"row {cells.index[(codes == code).argmax()]}, column {name!r}, {fault}")

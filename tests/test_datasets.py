@@ -63,6 +63,7 @@ REFUSED = [
     (PLAIN.replace("-20", "NaN"), "row 3, column 'weight', is 'NaN'"),
     (PLAIN.replace("-20", "1e999"), "row 3, column 'weight', .* finite"),
     (PLAIN.replace("dog", " "), "row 3, column 'kind', has no label"),
+    (PLAIN.replace("3e1,cat", "3e1,Cat"), "row 4, column 'kind', is 'Cat', so like 'cat'"),
     (PLAIN.replace(",dog", ""), "row 3, column 'kind', has no label"),
     ("a,kind\n1,0\n2,NA\n3,1\n", "row 3, column 'kind', has no label"),
     (PLAIN.replace(",", ";").replace(".", ","), "row 2, column 'size', is '1,5', with a decimal"),

@@ -74,6 +74,16 @@ class _Parcel:
         )
 
 
+@dataclass
+class _Job:
+    # A partial, or Dask would search the arguments for tasks and rebuild their dataclasses.
+    call: Callable[[], Any]
+    needs_gpu: bool
+    workers: list[str] | None = None
+    """The only ones that may run it, if not all."""
+    future: Any = None
+
+
 @contextmanager
 def connect(address: str, progress: Progress) -> Iterator["Cluster"]:
     try:
@@ -96,7 +106,7 @@ def connect(address: str, progress: Progress) -> Iterator["Cluster"]:
 class Cluster:
     def __init__(self, client: Any, progress: Progress) -> None:
         self._client, self._progress = client, progress
-        self._gpu_workers = [worker for worker, has in client.run(_has_gpu).items() if has]
+        self._find_gpus()
         self._last_worker: dict[int, list[str]] = {}
 
     def require_memory(self, exam: Exam, plugins: int) -> None:
@@ -107,10 +117,10 @@ class Cluster:
         self, exam: Exam, entrants: Sequence[Entrant], with_problems: bool
     ) -> list[tuple[Machine, Row]]:
         jobs = [
-            self._submit(_check, exam, [parcel], with_problems, workers=self._place([parcel]))
-            for parcel in map(_Parcel.pack, entrants)
+            _Job(partial(_check, exam.options, exam.settings, [p], with_problems), p.needs_gpu)
+            for p in map(_Parcel.pack, entrants)
         ]
-        return self._gather(jobs, "Checking")
+        return self._run(jobs, "Checking")
 
     def time(
         self, exam: Exam, checked: Sequence[tuple[Entrant, Row]], baseline: str
@@ -127,34 +137,46 @@ class Cluster:
         jobs = []
         for number, batch in enumerate(batches or [[]]):
             parcels, rows = zip(*first, *batch, strict=True)
+            call = partial(_time, exam.options, exam.settings, parcels, rows, baseline)
             # A sweep stays on one host while that lives, so that its curves are one machine's.
-            workers = self._last_worker.get(number) or self._place(parcels)
-            jobs.append(self._submit(_time, exam, parcels, rows, baseline, workers=workers))
-        answers = self._gather(jobs, "Timing")
+            jobs.append(
+                _Job(call, any(p.needs_gpu for p in parcels), self._last_worker.get(number))
+            )
+        answers = self._run(jobs, "Timing")
         self._last_worker = {number: [worker] for number, (worker, _) in enumerate(answers)}
         return [comparison for _, comparisons in answers for comparison in comparisons]
 
-    def _place(self, parcels: Sequence[_Parcel]) -> list[str] | None:
-        return (self._gpu_workers or None) if any(p.needs_gpu for p in parcels) else None
+    def _find_gpus(self) -> None:
+        self._gpu_workers = [worker for worker, has in self._client.run(_has_gpu).items() if has]
 
-    def _submit(self, job: Callable[..., Any], exam: Exam, *more: Any, workers: Any) -> Any:
-        # A partial, or Dask would search the arguments for tasks and rebuild their dataclasses.
-        call = partial(job, exam.options, exam.settings, *more)
-        loose = workers is not None
-        return self._client.submit(call, pure=False, workers=workers, allow_other_workers=loose)
+    def _submit(self, job: _Job) -> None:
+        # A strict placement: under a loose one, an idle worker with no GPU would steal the job.
+        if job.needs_gpu and not job.workers:
+            job.workers = self._gpu_workers or None
+        job.future = self._client.submit(job.call, pure=False, workers=job.workers)
 
-    def _gather(self, jobs: list[Any], verb: str) -> list[Any]:
+    def _run(self, jobs: list[_Job], verb: str) -> list[Any]:
         """Each result is fetched as it comes, so that losing its worker later loses nothing."""
+        for job in jobs:
+            self._submit(job)
         answers: dict[int, Any] = {}
         staffed = monotonic()
         while len(answers) < len(jobs):
             self._progress(f"{verb} on the cluster ({len(answers)} of {len(jobs)} done)")
             sleep(0.1)
+            live = self._client.nthreads() if self._client.status == "running" else {}
             for number, job in enumerate(jobs):
-                if number not in answers and job.done():
-                    answers[number] = job.result()
-                    job.release()
-            if self._client.status == "running" and self._client.nthreads():
+                if number in answers:
+                    continue
+                if job.future.done():
+                    answers[number] = job.future.result()
+                    job.future.release()
+                elif live and job.workers and live.keys().isdisjoint(job.workers):
+                    job.future.cancel()
+                    job.workers = None
+                    self._find_gpus()
+                    self._submit(job)
+            if live:
                 staffed = monotonic()
             elif monotonic() - staffed > _NO_WORKER_SECONDS:
                 raise UsageError("The cluster has lost its scheduler, or all of its workers.")
@@ -193,7 +215,11 @@ def _check(
 
 
 def _time(
-    options: Options, settings: Settings, parcels: list[_Parcel], rows: list[Row], baseline: str
+    options: Options,
+    settings: Settings,
+    parcels: Sequence[_Parcel],
+    rows: Sequence[Row],
+    baseline: str,
 ) -> tuple[str, list[Comparison]]:
     exam, here = _exam(options, settings), Local(lambda _: None)
     with _host_lock(), _unpacked(parcels) as entrants:

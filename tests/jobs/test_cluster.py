@@ -81,13 +81,16 @@ def test_a_lost_workers_job_runs_again_elsewhere(address, plugin, tmp_path, monk
     kills_its_worker_once = f"""
 import os, pathlib, signal, time
 marker = pathlib.Path({str(marker)!r})
-if not marker.exists():
-    marker.touch()
-    os.kill(os.getppid(), signal.SIGKILL)
-    time.sleep(60)
+def strike():
+    if not marker.exists():
+        marker.touch()
+        os.kill(os.getppid(), signal.SIGKILL)
+        time.sleep(60)
 """
+    # At the second size, by when the sweep is bound to that worker.
+    path = plugin(before_step("len(X) == 20 and strike()"), kills_its_worker_once)
     options = QUICK | {"rows": None, "sizes": [10, 20]}
-    results = harness.sweep(plugin(more=kills_its_worker_once), scheduler=address, **options)
+    results = harness.sweep(path, scheduler=address, **options)
     assert results.ok, results
     assert len(results.comparisons) == 2
     with distributed.Client(address) as client:
