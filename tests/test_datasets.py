@@ -106,7 +106,7 @@ def test_an_unreadable_path_is_refused(tmp_path, name):
         (["10", "2", "2.0", "-1"], ("-1", "2", "10"), [2, 1, 1, 0]),
         (["1.1", "1.10"], ("1.1", "1.10"), [0, 1]),
         (["None", "NA", "#1"], ("#1", "NA", "None"), [2, 1, 0]),
-        (['"a, b"', "A", "a"], ("A", "a", "a, b"), [2, 0, 1]),
+        (['"a, b"', "B", "a"], ("B", "a", "a, b"), [2, 0, 1]),
     ],
 )
 def test_labels_keep_their_meaning(read, written, classes, labels):
