@@ -10,6 +10,7 @@ from harness.machine import describe_machine
 REPORTS = Path(__file__).parent.parent / "reports"
 
 if __name__ == "__main__":
+    REPORTS.mkdir(exist_ok=True)
     machine = describe_machine()
     name = "-".join(re.findall(r"[a-z0-9]+", f"{machine.cpu} {machine.cores} cores".lower()))
     results = str(REPORTS / f"{name}.json")

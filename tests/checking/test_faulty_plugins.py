@@ -37,7 +37,9 @@ def test_a_wrong_plugin_is_caught_and_not_misdiagnosed(rows, variant):
 
 @each(SUBTLE_IN_FLOAT32)
 def test_float32_alone_is_enough(float32_rows, variant):
-    assert float32_rows[variant.name].status == "wrong"
+    row = float32_rows[variant.name]
+    assert row.status == "wrong"
+    assert grade(variant, row) != "wrong", row.failure.cause
 
 
 @each(HONEST)

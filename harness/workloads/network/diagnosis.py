@@ -73,8 +73,10 @@ def _ordinary_fault(evidence: list[Observation]) -> str | None:
 
 
 def _matching(candidates: Iterable[tuple[str, Network]], evidence: list[Observation]) -> str | None:
-    if not any(map(patterns.is_telling, evidence)):
-        return None
+    return _fitting(candidates, evidence) if any(map(patterns.is_telling, evidence)) else None
+
+
+def _fitting(candidates: Iterable[tuple[str, Network]], evidence: list[Observation]) -> str | None:
     # Wrong cases first: they rule a candidate out soonest.
     ordered = sorted((o for o in evidence if o.case.steps <= _MOST_STEPS), key=lambda o: o.right)
     if not ordered or ordered[0].right:
@@ -89,6 +91,8 @@ def _imprecision(ordinary: list[Observation]) -> str | None:
     moving = [o for o in ordinary if o.case.steps]
     if all(o.right for o in moving if o.case.steps == 1):
         return None  # Rounding would show in the first step too.
+    if _fitting(faults.extremes(), moving):
+        return None  # A small constant would explain it as well.
     shallow = [o for o in moving if len(_layers(o.case)) == 2]
     deep = [o for o in moving if o not in shallow]
     if not (shallow and all(o.right for o in shallow)):
