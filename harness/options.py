@@ -74,7 +74,7 @@ class Settings:
     """Draws the probe cases and the order of the rounds."""
     timeout: float = 60.0
     """Seconds that one call into a plugin may take."""
-    budget: float = 10.0
+    budget: float = 8.0
     """Seconds of timing after which no further set of processes starts."""
     precision: float = 0.02
     """The relative half-width of the intervals at which timing stops early."""

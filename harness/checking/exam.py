@@ -1,7 +1,9 @@
 """What every plugin in a run is asked, and the reference's answers, each worked out once."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +21,7 @@ class Exam:
         self.problems: Sequence[Problem] = self.spec.problems(options)
         self.cancelled = threading.Event()
         """Set this to kill every worker that is busy with the exam."""
-        self._lock = threading.Lock()
+        self._lock, self._reference_lock = threading.Lock(), threading.Lock()
 
     def probes(self) -> list[Case]:
         """Smallest first, so that the first failure is the smallest."""
@@ -31,12 +33,24 @@ class Exam:
             return problem.case
 
     def expected(self, case: Case) -> Expected:
-        with self._lock:
-            key = ("expected", case.steps)
-            if key not in case.memo:
-                case.memo[key] = self.spec.expect(case)
-            expected: Expected = case.memo[key]
-            return expected
+        key = ("expected", case.steps)
+        if key not in case.memo:
+            with self._reference_lock:
+                if key not in case.memo:
+                    case.memo[key] = self.spec.expect(case)
+        expected: Expected = case.memo[key]
+        return expected
+
+    @contextmanager
+    def working_ahead(self) -> Iterator[None]:
+        """Work out the probes' answers meanwhile, in the time that a plugin's calls take."""
+        pool = ThreadPoolExecutor(1)
+        try:
+            for case in self.probes():
+                pool.submit(self.expected, case)
+            yield
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     @cached_property
     def _probes(self) -> list[Case]:

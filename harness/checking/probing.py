@@ -72,7 +72,7 @@ def _cases_for(
         patience = min(_SLOWEST_PROBE_SECONDS, trial.exam.settings.timeout / 4)
         if not row.simulated and step * case.steps > patience:
             too_slow += 1
-        elif trial.exam.expected(case).decisive or case.steps <= 1:
+        elif case.steps <= 1 or trial.exam.expected(case).decisive:
             yield case
     if too_slow and row.status.agrees:
         row.notes.append(f"It is too slow for {too_slow} of the largest probe cases.")

@@ -25,7 +25,8 @@ def check_plugin(exam: Exam, entrant: Entrant, with_problems: bool) -> Row:
         try:
             opened, _ = trial.open()
             row.device = opened.device
-            probe(trial, row, opened.limit)
+            with exam.working_ahead():
+                probe(trial, row, opened.limit)
             for problem in exam.problems if with_problems and not row.simulated else ():
                 if row.status is Status.RIGHT:
                     _check_problem(trial, row, problem, opened.limit)
