@@ -56,7 +56,8 @@ def _sentence(
     name: str, results: Results, speedups: dict[int, Estimate], crossings: list[float]
 ) -> str:
     def amount(size: float) -> str:
-        return _UNITS.get(results.varied or "", "{}").format(f"{round(size):,}")
+        text = _UNITS.get(results.varied or "", "{}").format(f"{round(size):,}")
+        return text.removesuffix("s") if round(size) == 1 else text
 
     def about(size: float) -> str:
         return "about " + amount(float(f"{size:.2g}"))

@@ -18,9 +18,10 @@ Params: TypeAlias = list[tuple[Matrix, Vector]]
 
 
 def to_device(values: NDArray[Any]) -> Any:
+    flat, width = array(values.dtype.char, values.tobytes()), values.shape[-1]
     if values.ndim == 1:
-        return array(values.dtype.char, values.tobytes())
-    return [to_device(row) for row in values]
+        return flat
+    return [flat[row * width : (row + 1) * width] for row in range(len(values))]
 
 
 def to_host(values: Sequence[Any]) -> NDArray[Any]:
