@@ -50,10 +50,10 @@ def test_train(benchmark):
 """
 
 
-def harness_flags(folder, factor):
+def harness_flags(folder, factor, budget):
     (folder / "current.py").write_text(PLUGIN.format(factor=factor))
     results = harness.compare(
-        folder / "current.py", baseline=folder / "old.py", steps=STEPS, probes=False, budget=3
+        folder / "current.py", baseline=folder / "old.py", steps=STEPS, probes=False, budget=budget
     )
     assert results.ok, results
     return any(change.regressed for change in against_baseline(results, 0.05))
@@ -93,7 +93,7 @@ def background_load():
             load.kill()
 
 
-def count_flags(trials):
+def count_flags(trials, budget, tools):
     flagged = Counter()
     gate = ["--benchmark-compare", "--benchmark-compare-fail=median:5%"]
     with tempfile.TemporaryDirectory() as name:
@@ -103,8 +103,9 @@ def count_flags(trials):
         pytest_flags(folder, 1)
         for _ in range(trials):
             for factor in (1.1, 1):
-                flagged["harness", factor] += harness_flags(folder, factor)
-                flagged["pytest-benchmark", factor] += pytest_flags(folder, factor, *gate)
+                flagged["harness", factor] += harness_flags(folder, factor, budget)
+                if "pytest-benchmark" in tools:
+                    flagged["pytest-benchmark", factor] += pytest_flags(folder, factor, *gate)
     return flagged
 
 
@@ -112,12 +113,15 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=100)
     parser.add_argument("--only", choices=["quiet", "loaded"])
+    parser.add_argument("--budget", type=float, default=3, help="seconds for each comparison")
+    parser.add_argument("--alone", action="store_true", help="leave pytest-benchmark out")
     arguments = parser.parse_args()
+    tools = ["harness"] if arguments.alone else ["harness", "pytest-benchmark"]
     print("| Machine | Gate | Identical code flagged | 10% slowdown flagged |\n|---|---|---|---|")
     for state, context in {"quiet": nullcontext, "loaded": background_load}.items():
         if arguments.only in (None, state):
             with context():
-                flagged = count_flags(arguments.trials)
-            for tool in ("harness", "pytest-benchmark"):
+                flagged = count_flags(arguments.trials, arguments.budget, tools)
+            for tool in tools:
                 counts = (f"{flagged[tool, factor]} of {arguments.trials}" for factor in (1, 1.1))
                 print(f"| {state} | {tool} | {' | '.join(counts)} |", flush=True)
