@@ -72,6 +72,7 @@ def test_a_third_party_workload(tmp_path):
         "import numpy as np\ndef softmax(z): return np.exp(z) / np.exp(z).sum(1, keepdims=True)"
     )
     words = ["compare", "--workload", "softmax", "--impl", "unshifted.py", "--json", "out.json"]
+    words += ["--seed", "671981"]  # It draws a logit of 1,080, which tests the reference too.
     run(python, "-m", "harness", *words, "--budget", "0.1", "--processes", "2", folder=tmp_path)
     rows = storage.read(tmp_path / "out.json").rows
     assert [(row.status, bool(row.samples)) for row in rows] == [("right", True), ("wrong", False)]

@@ -15,6 +15,7 @@ class Softmax(Spec):
         self.functions = {"softmax": Function(("z",))}
 
     def reference(self, function, z):
+        z = z - z.max(axis=1, keepdims=True)  # A log-sum near 1,000 would lose three digits.
         return np.exp(z - np.logaddexp.reduce(z, axis=1, keepdims=True))
 
     def probes(self, rng, dtype, options):
