@@ -14,13 +14,14 @@ def require_writable(
     """Refuse, before any work, an output that could not be written or that would lose a file."""
     taken = {os.path.realpath(path) for path in inputs if path}
     for path in filter(None, outputs):
-        if os.path.realpath(path) in taken:
+        target = os.path.realpath(path)
+        if target in taken:
             raise UsageError(
                 f"Cannot write {path}: this command also reads or writes it elsewhere."
             )
-        if path.resolve().suffix.lower() == ".py":
+        if Path(target).suffix.lower() == ".py":
             raise UsageError(f"Cannot write {path}: that is the name of a Python file.")
-        taken.add(os.path.realpath(path))
+        taken.add(target)
         _try_writing(path)
 
 

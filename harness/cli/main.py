@@ -71,9 +71,8 @@ def run(arguments: list[str]) -> int:
     except MemoryError:
         return _fail("This machine ran out of memory; use fewer rows or narrower layers.", 2)
     except OSError as error:
-        return _fail(
-            ": ".join(map(str, filter(None, [error.filename, error.strerror or error]))), 2
-        )
+        reason = error.strerror or error
+        return _fail(f"{error.filename}: {reason}" if error.filename else reason, 2)
     except PluginError as error:
         return _fail(error, 1)
     except UnavailableError as error:

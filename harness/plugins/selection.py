@@ -51,13 +51,12 @@ def named(
 
 def one(word: str, workload: str) -> Entrant:
     registry, path = discover(), Path(word).expanduser()
-    if word in registry.names(workload):
-        return Entrant(registry.implementation(word, workload), word)
+    registered = word in registry.names(workload)
     if _folder(word, workload):
         raise UsageError(f"{word} is a folder, and one name or .py file is needed here.")
-    if Path(f"{path}.py").is_file():
+    if not registered and Path(f"{path}.py").is_file():
         raise UsageError(f"There is no implementation called {word!r}; did you mean {word}.py?")
-    if not (word.endswith(".py") or "/" in word or os.sep in word):
+    if registered or not (word.endswith(".py") or "/" in word or os.sep in word):
         return Entrant(registry.implementation(word, workload), word)
     if not path.exists():
         raise UsageError(f"There is no file or folder {word}.")

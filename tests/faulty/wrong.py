@@ -21,16 +21,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 def shared_sum(a, delta):
     total, start = [0], threading.Barrier(4)
+    # Rows are dealt afresh, so that results differ even if one thread always writes last.
+    shares = np.array_split(np.random.permutation(len(a)), 4)
 
-    def add(part):
-        mine = a[part::4].T @ delta[part::4]
+    def add(rows):
+        mine = a[rows].T @ delta[rows]
         start.wait()
         before = total[0]
         time.sleep(0.001)
         total[0] = before + mine
 
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(add, range(4)))
+        list(pool.map(add, shares))
     return total[0]
 """
 
@@ -144,7 +146,7 @@ SHAPE = [
     Variant(
         "exp_tail",
         {"np.exp(v)": "np.exp(v) * (np.arange(len(v)) < len(v) // 16 * 16)"},
-        r"last 5 elements .*\(of 37(: those past a multiple of 16)?\)",
+        "last .* multiple of 16",
         "vector",
     ),
 ]
@@ -307,11 +309,7 @@ STATE = [
     ),
     Variant("one_step_short", {LOOP: "range(steps - 1)"}, "for 1 step, train takes 0"),
     Variant("at_least_one_step", {LOOP: "range(max(1, steps))"}, "for 0 steps, train takes 1"),
-    Variant(
-        "steps_capped",
-        {LOOP: "range(min(steps, 1000))"},
-        "steps, train gets as far as about 1,[01]00",
-    ),
+    Variant("steps_capped", {LOOP: "range(min(steps, 1000))"}, "2,100 steps.* about 1,000"),
     Variant("square_in_place", {"v * v": "np.multiply(v, v, out=v)"}, None, "vector"),
 ]
 

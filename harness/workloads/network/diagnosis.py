@@ -65,7 +65,7 @@ def _ordinary_fault(evidence: list[Observation]) -> str | None:
     if not any(map(patterns.is_telling, wrong)):
         return None
     candidates = faults.candidates(outputs=_layers(wrong[0].case)[-1])
-    if cause := _matching(chain(candidates, faults.extremes()), evidence):
+    if cause := _fitting(chain(candidates, faults.extremes()), evidence):
         return cause
     if function == "predict":
         return patterns.wrong_tail(evidence, "row")

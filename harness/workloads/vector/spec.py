@@ -16,6 +16,7 @@ from harness.workloads.vector import reference
 from harness.workloads.vector.diagnosis import diagnose
 from harness.workloads.vector.probes import make_case, probe_cases
 
+_PROBLEM = "million"
 _ELEMENTWISE = Function(("v",), returns="a new array, shaped like v")
 
 
@@ -38,8 +39,8 @@ class VectorSpec(Spec):
         for name in ("layers", "width", "steps", "lr", "reg", "data"):
             if getattr(options, name) is not None:
                 raise UsageError(f"--{name} means nothing for vector; --rows sets the length.")
-        if options.problem not in (None, "million"):
-            raise unknown("vector problem", options.problem or "", ["million"])
+        if options.problem not in (None, _PROBLEM):
+            raise unknown("vector problem", options.problem or "", [_PROBLEM])
         if options.function not in (None, *self.functions):
             raise unknown("function", options.function or "", self.functions)
         length, dtype = options.rows or 1_000_000, options.dtype or "float32"
@@ -58,7 +59,7 @@ class VectorSpec(Spec):
 
         return [
             Problem(
-                "million" if length == 1_000_000 else "uniform",
+                _PROBLEM if length == 1_000_000 else "uniform",
                 function,
                 f"{length:,} elements, {dtype}",
                 {"rows": length, "dtype": dtype},
