@@ -25,8 +25,8 @@ STEPS = 64
 PLUGIN = """
 from time import perf_counter
 
-from implementations.numpy import network
-from implementations.numpy.network import *
+from harness_implementations.numpy import network
+from harness_implementations.numpy.network import *
 
 
 def train(params, X, Y, lr, reg, steps):

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness import Implementation, hookimpl
-from implementations.simulations import cupy_simulation, numba_cuda_simulation
+
+from .simulations import cupy_simulation, numba_cuda_simulation
 
 # Logistic regression is a network with no hidden layer, so one module serves both.
 MODULES = {"mlp": "network", "logistic": "network", "vector": "vector"}
@@ -43,5 +44,5 @@ def harness_implementations() -> Iterator[Implementation]:
                 ("sklearn", "peers.sklearn", "peer: scikit-learn", _extra("sklearn", "sklearn"))
             )
         for name, package, summary, details in backends:
-            path = f"implementations.{package}.{module}"
+            path = f"{__package__}.{package}.{module}"
             yield Implementation(name, workload, path, summary, **details)

@@ -5,7 +5,7 @@ from harness import Simulation
 
 def numba_cuda_simulation(module: str) -> Simulation:
     return Simulation(
-        f"implementations.numba_cuda.{module}",
+        f"{__package__}.numba_cuda.{module}",
         unchecked="compilation, full-size blocks, the GPU's own rounding, races, and large cases",
         requires=("numba",),
         environment={"NUMBA_ENABLE_CUDASIM": "1"},
@@ -14,7 +14,7 @@ def numba_cuda_simulation(module: str) -> Simulation:
 
 def cupy_simulation(module: str) -> Simulation:
     return Simulation(
-        f"implementations.cupy.simulated_{module}",
+        f"{__package__}.cupy.simulated_{module}",
         unchecked="the CUDA kernels (which train every small network), cuBLAS, transfers, "
         "and large cases"
         if module == "network"

@@ -57,7 +57,9 @@ class Registry:
 def discover() -> Registry:
     registry = Registry()
     # The built-in plugins come first. One broken package must not hide the others.
-    points = sorted(entry_points(group="harness"), key=lambda p: p.value != "implementations")
+    points = sorted(
+        entry_points(group="harness"), key=lambda p: p.value != "harness_implementations"
+    )
     with _script_folder_hidden():
         for point in points:
             try:

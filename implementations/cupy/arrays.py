@@ -10,8 +10,9 @@ from types import ModuleType
 from typing import TypeAlias
 
 from harness.contract import Array, Params
-from implementations.gpu import layout
-from implementations.gpu.layout import Layers
+
+from ..gpu import layout
+from ..gpu.layout import Layers
 
 Path: TypeAlias = Callable[[Array, Layers, Array, Array, float, Array, int], None]
 

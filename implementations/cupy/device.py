@@ -11,9 +11,10 @@ import numpy as np
 from cupy.cuda import compiler
 
 from harness.contract import Array
-from implementations.gpu import driver
-from implementations.gpu.geometry import GPU, cover
-from implementations.gpu.layout import DType
+
+from ..gpu import driver
+from ..gpu.geometry import GPU, cover
+from ..gpu.layout import DType
 
 Kernel: TypeAlias = Callable[[tuple[int], tuple[int], tuple[object, ...]], None]
 """Takes the blocks, the threads in each, and the arguments."""

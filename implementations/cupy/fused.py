@@ -4,9 +4,10 @@ import cupy
 import numpy as np
 
 from harness.contract import Array
-from implementations.cupy.device import kernel, to_device
-from implementations.gpu.geometry import GPU, cover
-from implementations.gpu.layout import Layers
+
+from ..gpu.geometry import GPU, cover
+from ..gpu.layout import Layers
+from .device import kernel, to_device
 
 
 def resident(

@@ -3,9 +3,10 @@
 import cupy
 
 from harness.contract import Array, Params
-from implementations.cupy import arrays, device, fused
-from implementations.gpu.geometry import GPU
-from implementations.gpu.layout import layers_of
+
+from ..gpu.geometry import GPU
+from ..gpu.layout import layers_of
+from . import arrays, device, fused
 
 probe, synchronize = device.probe, device.synchronize
 to_device, to_host = device.to_device, device.to_host

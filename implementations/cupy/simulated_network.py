@@ -3,7 +3,8 @@
 import numpy as np
 
 from harness.contract import Array, Params
-from implementations.cupy import arrays, simulated_device
+
+from . import arrays, simulated_device
 
 _network = arrays.Network(np, simulated_device.apply)
 prepare, predict = _network.prepare, _network.predict

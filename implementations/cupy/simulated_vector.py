@@ -3,7 +3,8 @@
 import numpy as np
 
 from harness.contract import Array
-from implementations.cupy import arrays, simulated_device
+
+from . import arrays, simulated_device
 
 _vector = arrays.Vector(np, simulated_device.apply)
 exp, log, abs, maximum = _vector.exp, _vector.log, _vector.abs, _vector.maximum

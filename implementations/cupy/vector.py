@@ -3,7 +3,8 @@
 import cupy
 
 from harness.contract import Array
-from implementations.cupy import arrays, device
+
+from . import arrays, device
 
 probe, synchronize = device.probe, device.synchronize
 to_device, to_host = device.to_device, device.to_host

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import isqrt
 from typing import Literal
 
-from implementations.gpu.layout import DType, Layers, parameters
+from .layout import DType, Layers, parameters
 
 
 def cover(count: int, size: int) -> int:

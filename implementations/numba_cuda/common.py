@@ -9,10 +9,11 @@ from functools import cache
 from numba import cuda
 
 from harness.contract import Array
-from implementations.gpu.geometry import cover
-from implementations.gpu.layout import DType
-from implementations.numba_cuda import device
-from implementations.numba_cuda.device import GEOMETRY, Kernel, inline, kernel, maths
+
+from ..gpu.geometry import cover
+from ..gpu.layout import DType
+from . import device
+from .device import GEOMETRY, Kernel, inline, kernel, maths
 
 LANES, WARPS, THREADS = GEOMETRY.lanes, GEOMETRY.warps, GEOMETRY.threads
 

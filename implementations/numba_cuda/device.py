@@ -10,9 +10,10 @@ import numpy as np
 from numba import config, cuda
 
 from harness.contract import Array
-from implementations.gpu import driver
-from implementations.gpu.geometry import GPU, MINIATURE
-from implementations.gpu.layout import DType
+
+from ..gpu import driver
+from ..gpu.geometry import GPU, MINIATURE
+from ..gpu.layout import DType
 
 Kernel: TypeAlias = Any
 
@@ -24,7 +25,7 @@ OUT_OF_MEMORY = 2  # CUDA_ERROR_OUT_OF_MEMORY
 maths: Any = np if SIMULATED else math
 
 if SIMULATED:
-    from implementations.numba_cuda import simulator
+    from . import simulator
 
     simulator.install()
 

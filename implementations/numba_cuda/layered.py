@@ -5,10 +5,11 @@ from functools import cache
 from numba import cuda
 
 from harness.contract import Array
-from implementations.gpu.layout import DType, Layers, matrices, pieces
-from implementations.numba_cuda import device, products
-from implementations.numba_cuda.common import THREADS, blocks_for, descend, to_probabilities
-from implementations.numba_cuda.device import Kernel, kernel
+
+from ..gpu.layout import DType, Layers, matrices, pieces
+from . import device, products
+from .common import THREADS, blocks_for, descend, to_probabilities
+from .device import Kernel, kernel
 
 
 class Pass:

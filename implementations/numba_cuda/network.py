@@ -1,9 +1,10 @@
 """`mlp` and `logistic` in Numba's CUDA kernels, by whichever of three ways suits the problem."""
 
 from harness.contract import Array, Params
-from implementations.gpu import layout
-from implementations.numba_cuda import device, layered, resident, tiled
-from implementations.numba_cuda.common import transposed
+
+from ..gpu import layout
+from . import device, layered, resident, tiled
+from .common import transposed
 
 probe, synchronize = device.probe, device.synchronize
 to_device, to_host = device.to_device, device.to_host

@@ -11,11 +11,12 @@ import numpy as np
 from numba import cuda
 
 from harness.contract import Array
-from implementations.gpu.geometry import cover
-from implementations.gpu.layout import DType
-from implementations.numba_cuda import device
-from implementations.numba_cuda.common import THREADS, bounded
-from implementations.numba_cuda.device import GEOMETRY, Kernel, inline, kernel, maths
+
+from ..gpu.geometry import cover
+from ..gpu.layout import DType
+from . import device
+from .common import THREADS, bounded
+from .device import GEOMETRY, Kernel, inline, kernel, maths
 
 SIDE = GEOMETRY.side
 DEPTH = 8  # Of a slab, along k.

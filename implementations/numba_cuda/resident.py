@@ -11,10 +11,11 @@ import numpy as np
 from numba import cuda
 
 from harness.contract import Array
-from implementations.gpu.layout import DType, Layers, parameters
-from implementations.numba_cuda import device
-from implementations.numba_cuda.common import bounded, to_probabilities
-from implementations.numba_cuda.device import GEOMETRY, Kernel, inline, kernel, maths
+
+from ..gpu.layout import DType, Layers, parameters
+from . import device
+from .common import bounded, to_probabilities
+from .device import GEOMETRY, Kernel, inline, kernel, maths
 
 GROUPS = GEOMETRY.side
 

@@ -12,9 +12,10 @@ import numpy as np
 from numba import cuda
 
 from harness.contract import Array
-from implementations.gpu.layout import DType, Layers
-from implementations.numba_cuda import device
-from implementations.numba_cuda.common import (
+
+from ..gpu.layout import DType, Layers
+from . import device
+from .common import (
     LANES,
     THREADS,
     WARPS,
@@ -22,7 +23,7 @@ from implementations.numba_cuda.common import (
     descend,
     to_probabilities,
 )
-from implementations.numba_cuda.device import GEOMETRY, Kernel, inline, kernel, maths
+from .device import GEOMETRY, Kernel, inline, kernel, maths
 
 at = np.uint64  # An unsigned index spares the test for a negative one.
 PADDED_LANES = LANES + 1  # Against bank conflicts.

@@ -8,10 +8,11 @@ from typing import Any
 from numba import cuda
 
 from harness.contract import Array
-from implementations.gpu.layout import DType
-from implementations.numba_cuda import device
-from implementations.numba_cuda.common import THREADS, blocks_for, bounded
-from implementations.numba_cuda.device import Kernel, inline, kernel, maths
+
+from ..gpu.layout import DType
+from . import device
+from .common import THREADS, blocks_for, bounded
+from .device import Kernel, inline, kernel, maths
 
 probe, synchronize = device.probe, device.synchronize
 to_device, to_host = device.to_device, device.to_host

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from implementations.numba_jit.elementary import absolute, exp_of_negative, tanh
-from implementations.numba_jit.simd import Matrix, Value, Variable, integer
-from implementations.numba_jit.tracing import blocks, loop, traced, when
+from .elementary import absolute, exp_of_negative, tanh
+from .simd import Matrix, Value, Variable, integer
+from .tracing import blocks, loop, traced, when
 
 
 @traced

@@ -7,8 +7,8 @@ the function on the short interval that is left.
 import math
 from collections.abc import Sequence
 
-from implementations.numba_jit.simd import Value
-from implementations.numba_jit.tracing import either
+from .simd import Value
+from .tracing import either
 
 LN2 = math.log(2)
 # ln 2 in two parts, the first so short that its product with any exponent is exact.

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from implementations.numba_jit import passes, planning, threads, updating
-from implementations.numba_jit.compiling import PAGE, Array, compiled
-from implementations.numba_jit.native import bind
+from . import passes, planning, threads, updating
+from .compiling import PAGE, Array, compiled
+from .native import bind
 
 Params = list[tuple[Array, Array]]
 

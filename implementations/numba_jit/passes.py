@@ -6,10 +6,10 @@
 
 from typing import Any
 
-from implementations.numba_jit import activations, products, streaming, threads, updating
-from implementations.numba_jit.compiling import Array, inline, jit
-from implementations.numba_jit.tracing import at_address, view
-from implementations.numba_jit.transposing import to_columns, to_rows
+from . import activations, products, streaming, threads, updating
+from .compiling import Array, inline, jit
+from .tracing import at_address, view
+from .transposing import to_columns, to_rows
 
 
 @inline

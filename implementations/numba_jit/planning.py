@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from implementations.numba_jit.compiling import CACHE_LINE, PAGE, VECTOR_BYTES, Array
-from implementations.numba_jit.threads import MAX_CHUNKS
+from .compiling import CACHE_LINE, PAGE, VECTOR_BYTES, Array
+from .threads import MAX_CHUNKS
 
 _TILE_BYTES = 32 << 10  # Fits the first-level cache.
 _CACHED_BYTES = 4 << 20  # A larger X is likely to come from main memory.

@@ -6,9 +6,9 @@ For the gradient, `inputs` has one more row, of ones, and `gradient` ends with t
 
 from collections.abc import Callable, Iterator
 
-from implementations.numba_jit.compiling import REGISTERS
-from implementations.numba_jit.simd import Matrix, Value, Variable, integer, join
-from implementations.numba_jit.tracing import blocks, loop, traced, when
+from .compiling import REGISTERS
+from .simd import Matrix, Value, Variable, integer, join
+from .tracing import blocks, loop, traced, when
 
 # The shapes of blocks, largest first, that leave a few registers free. A flat block is wider, to
 # have enough sums in flight. `_BLOCKS` is {rows: registers across}; `_DOTS` is {columns: rows}.

@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from implementations.numba_jit.compiling import VECTOR_BYTES
+from .compiling import VECTOR_BYTES
 
 BUILDER: ContextVar[Any] = ContextVar("builder")
 _I32, _I64 = ir.IntType(32), ir.IntType(64)

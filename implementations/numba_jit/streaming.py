@@ -4,10 +4,10 @@ With one output there is too little arithmetic to pay for a transpose, and memor
 Here features lie along the lanes, and a row's last vector overlaps the one before it.
 """
 
-from implementations.numba_jit.compiling import CACHE_LINE
-from implementations.numba_jit.products import sum_each
-from implementations.numba_jit.simd import Matrix, Value, Variable
-from implementations.numba_jit.tracing import blocks, loop, traced, when
+from .compiling import CACHE_LINE
+from .products import sum_each
+from .simd import Matrix, Value, Variable
+from .tracing import blocks, loop, traced, when
 
 _AHEAD_BYTES = 4096
 

@@ -13,8 +13,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from implementations.numba_jit.compiling import compiled, jit
-from implementations.numba_jit.native import (
+from .compiling import compiled, jit
+from .native import (
     acquire_lock,
     allocate_lock,
     call,

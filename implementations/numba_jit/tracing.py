@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from implementations.numba_jit.simd import BUILDER, Matrix, Value, Variable, integer
+from .simd import BUILDER, Matrix, Value, Variable, integer
 
 
 def traced(function: Callable[..., Value | None]) -> Any:

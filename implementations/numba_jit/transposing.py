@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from implementations.numba_jit.compiling import CACHE_LINE
-from implementations.numba_jit.simd import Matrix, Value, join
-from implementations.numba_jit.tracing import covering, loop, traced, when
+from .compiling import CACHE_LINE
+from .simd import Matrix, Value, join
+from .tracing import covering, loop, traced, when
 
 _AHEAD_BYTES = 16 << 10
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from implementations.numba_jit import threads
-from implementations.numba_jit.compiling import Array, jit
-from implementations.numba_jit.simd import Matrix, Value, Variable
-from implementations.numba_jit.tracing import blocks, loop, traced, view
+from . import threads
+from .compiling import Array, jit
+from .simd import Matrix, Value, Variable
+from .tracing import blocks, loop, traced, view
 
 
 @traced

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from implementations.numba_jit import elementary, threads
-from implementations.numba_jit.compiling import CACHE_LINE, Array, compiled, jit
-from implementations.numba_jit.native import bind
-from implementations.numba_jit.products import sum_each
-from implementations.numba_jit.simd import Matrix, Value, Variable
-from implementations.numba_jit.tracing import blocks, traced, view, when
+from . import elementary, threads
+from .compiling import CACHE_LINE, Array, compiled, jit
+from .native import bind
+from .products import sum_each
+from .simd import Matrix, Value, Variable
+from .tracing import blocks, traced, view, when
 
 _AHEAD_BYTES = 1024
 _MAX_DOT_CHUNKS = 16

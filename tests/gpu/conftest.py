@@ -47,7 +47,9 @@ def numba_cuda_cpu(compilers, shared_cpu):
 def on_gpu(package):
     pytest.importorskip(package)
     names = ("device", "network", "vector")
-    modules = {name: importlib.import_module(f"implementations.{package}.{name}") for name in names}
+    modules = {
+        name: importlib.import_module(f"harness_implementations.{package}.{name}") for name in names
+    }
     try:
         modules["device"].probe()
     except RuntimeError as error:

@@ -53,4 +53,4 @@ def load(cpu, edit=lambda source: source):
         empty_like=lambda array: allocate(array.shape, array.dtype),
         ones=lambda shape, dtype: upload(np.ones(shape, dtype)),
     )
-    return fresh_plugin("implementations.cupy", {"cupy": cupy, "cupy.cuda": cupy.cuda})
+    return fresh_plugin("harness_implementations.cupy", {"cupy": cupy, "cupy.cuda": cupy.cuda})

@@ -83,4 +83,4 @@ def load(cpu):
         device.launch = partial(launch, cpu)
         device.empty, device.copy, device.to_host = allocate, np.copyto, np.array
 
-    return fresh_plugin("implementations.numba_cuda", adapt=adapt)
+    return fresh_plugin("harness_implementations.numba_cuda", adapt=adapt)

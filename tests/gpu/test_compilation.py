@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import implementations
-from implementations.gpu.geometry import GPU
+import harness_implementations
+from harness_implementations.gpu.geometry import GPU
 from tests.gpu import cupy_on_cpu, numba_on_cpu, sm90
 from tests.gpu.cpu import allocate
 from tests.gpu.problems import PROBLEMS, assert_trains, make, train
 
-SOURCE = Path(implementations.__file__).parent
+SOURCE = Path(harness_implementations.__file__).parent
 DEFINITIONS = {
     "cupy_cpu": ("cupy/*.cu", r"__global__ .*\n(\w+)\("),
     "numba_cuda_cpu": ("numba_cuda/*.py", r"@kernel\(.*\n *def (\w+)"),

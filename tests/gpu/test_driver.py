@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from implementations.gpu import driver
+from harness_implementations.gpu import driver
 from tests.gpu.cpu import HERE
 
 
@@ -77,7 +77,7 @@ def test_a_kernel_that_fails(machine):
 
 HOST_CODE = """
 import numpy as np, pytest
-from implementations.numba_cuda import network, vector
+from harness_implementations.numba_cuda import network, vector
 from tests.gpu.problems import flat, make, predict, train
 
 with pytest.raises(RuntimeError, match="wrong result"):  # No kernel runs, and the probe sees that.

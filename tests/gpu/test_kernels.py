@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from harness.workloads.network.reference import Network
-from implementations.gpu.geometry import GPU
+from harness_implementations.gpu.geometry import GPU
 from tests.gpu.conftest import ON_GPU
 from tests.gpu.problems import PROBLEMS, assert_close, assert_trains, flat, make, predict, train
 

@@ -7,8 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from implementations.gpu.geometry import MINIATURE
-from implementations.simulations import cupy_simulation, numba_cuda_simulation
+from harness_implementations.gpu.geometry import MINIATURE
+from harness_implementations.simulations import cupy_simulation, numba_cuda_simulation
 from tests.gpu.cpu import HERE
 
 SMALL = {"resident": (13, (2, 4, 2)), "tiled": (33, (3, 5, 4)), "layered": (19, (9, 10, 3))}

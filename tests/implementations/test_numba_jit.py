@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from harness.workloads.network.reference import Network
-from implementations.numba_jit import network, planning, threads, vector
+from harness_implementations.numba_jit import network, planning, threads, vector
 
 DTYPES = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 from llvmlite.binding import get_host_cpu_features
 
-from implementations import numba_jit
+from harness_implementations import numba_jit
 
 ROOT = Path(__file__).parents[2]
 HELPERS = "from tests.implementations.test_numba_jit import *\n"
 ABS = """
 import numpy as np
-from implementations.numba_jit import vector
+from harness_implementations.numba_jit import vector
 value = vector.abs(np.array([-3.0]))[0]
 kernel = vector.compiled(vector._elementwise, np.dtype(float))
 print(value, "loaded" if kernel.stats.cache_hits else "compiled")
@@ -35,7 +35,7 @@ def python(source, folder=ROOT, **environment):
 @pytest.fixture
 def package(tmp_path):
     """A copy of the backend, which a process started in `tmp_path` imports."""
-    copy = tmp_path / "implementations" / "numba_jit"
+    copy = tmp_path / "harness_implementations" / "numba_jit"
     shutil.copytree(numba_jit.__path__[0], copy, ignore=shutil.ignore_patterns("__pycache__"))
     (copy.parent / "__init__.py").touch()
     return copy

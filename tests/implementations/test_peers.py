@@ -30,7 +30,7 @@ def test_jax_keeps_float64_without_changing_the_rest_of_the_program():
 
 def test_jax_compiles_once_for_any_steps_and_settings():
     pytest.importorskip("jax")
-    from implementations.peers.jax.network import compiled_train
+    from harness_implementations.peers.jax.network import compiled_train
 
     plugin = harness.load("jax", "mlp")
     compiled_train.clear_cache()
@@ -41,7 +41,9 @@ def test_jax_compiles_once_for_any_steps_and_settings():
 
 def test_torch_compiled_follows_new_settings(monkeypatch):
     pytest.importorskip("torch")
-    monkeypatch.setattr("implementations.peers.torch.network.FEWEST_ACTIVATIONS_TO_COMPILE", 0)
+    monkeypatch.setattr(
+        "harness_implementations.peers.torch.network.FEWEST_ACTIVATIONS_TO_COMPILE", 0
+    )
     for settings in [(0.5, 0.3, 2), (0.2, 0.9, 3)]:
         assert_trains(harness.load("torch", "mlp"), *problem(), *settings)
 

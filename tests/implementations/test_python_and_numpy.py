@@ -9,7 +9,7 @@ import pytest
 
 import harness
 from harness.workloads.network.reference import Network
-from implementations.numpy import network
+from harness_implementations.numpy import network
 
 ROOT = Path(__file__).parents[2]
 

@@ -69,7 +69,7 @@ def test_two_plugins_with_one_name_are_a_conflict_that_names_both(install, comma
     install("rival", REGISTER.format(name="python", more=""))
     status, _, errors = command("check", "--impl", "python")
     assert status == 2
-    assert "implementations.python.network and mine" in errors
+    assert "harness_implementations.python.network and mine" in errors
 
 
 @pytest.mark.parametrize(

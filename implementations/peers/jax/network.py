@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import jax
 import jax.numpy as jnp
 
-from implementations.peers.jax.device import device_info, synchronize, to_device, to_host
+from .device import device_info, synchronize, to_device, to_host
 
 __all__ = ["device_info", "synchronize", "to_device", "to_host"]
 

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import torch
 
-from implementations.peers.torch.device import ON_GPU, device_info, synchronize, to_device, to_host
+from .device import ON_GPU, device_info, synchronize, to_device, to_host
 
 __all__ = ["device_info", "synchronize", "to_device", "to_host"]
 

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import torch
 
-from implementations.peers.torch.device import device_info, synchronize, to_device, to_host
+from .device import device_info, synchronize, to_device, to_host
 
 __all__ = ["device_info", "synchronize", "to_device", "to_host"]
 
