@@ -6,14 +6,15 @@ Run from the root: python -m benchmarks.checker [--seeds 200]
 import argparse
 import tempfile
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from copy import deepcopy
 from types import ModuleType
 
 import numpy as np
 
-from harness.checking.exam import Exam
-from harness.checking.verdict import judge
-from harness.options import Options, Settings
+from harness import machine
+from harness.checking.judging import judge
+from harness.keywords import make_suite
 from harness.trees import leaves
 from tests.faulty.edits import FLOAT32_ONLY
 from tests.faulty.honest import HONEST
@@ -44,10 +45,10 @@ def call(module, case):
     return getattr(module, case.function)(*deepcopy(list(case.arguments.values())))
 
 
-def passes_rule(rule, variant, exam, steps):
+def passes_rule(rule, variant, suite, steps):
     """On the default problem: training for `steps`, and `predict`; or each vector function."""
     module = module_of(variant)
-    for case in (problem.case.with_steps(steps) for problem in exam(variant.workload)):
+    for case in (problem.case.with_steps(steps) for problem in suite(variant.workload)):
         try:
             pairs = zip(leaves(call(module, case)), leaves(case.memo[steps]), strict=True)
             if not all(rule(got, want) for (_, got), (_, want) in pairs):
@@ -61,11 +62,11 @@ def default_problems():
     problems = {}
     for workload in ("mlp", "logistic", "vector"):
         functions = [None] if workload == "vector" else ["train", "predict"]
-        exams = [Exam(Options(workload, function=name), Settings()) for name in functions]
-        problems[workload] = [problem for exam in exams for problem in exam.problems]
+        suites = [make_suite("check", workload, {"function": name}) for name in functions]
+        problems[workload] = [problem for suite in suites for problem in suite.problems]
         for problem in problems[workload]:
             for steps in (1, 100):
-                expected = exams[0].expected(problem.case.with_steps(steps))
+                expected = suites[0].expected(problem.case.with_steps(steps))
                 problem.case.memo[steps] = expected.value
     return problems.get
 
@@ -91,24 +92,28 @@ def report_wrong_plugins(seed):
         print(f"{name}: caught {caught[0]} after 1 step, {caught[1]} after 100")
 
 
-def report_false_alarms(seeds):
-    """The probe cases and the verdict of `harness check`, without a process for each."""
-    alarms, worst = 0, (0.0, "")
-    modules = {variant.name: module_of(variant) for variant in HONEST}
-    for seed in range(seeds):
-        exams = {v.workload: Exam(Options(v.workload), Settings(seed)) for v in HONEST}
-        for variant in HONEST:
-            exam, errors = exams[variant.workload], []
-            for case in exam.probes():
-                if (expected := exam.expected(case)).decisive or case.steps <= 1:
-                    output = call(modules[variant.name], case)
-                    output = np.asarray(output) if isinstance(output, np.generic) else output
-                    verdict = judge(exam.spec.functions[case.function], case, expected, output)
-                    errors.append(
-                        (verdict.error, f"{variant.name}, seed {seed}, {case.function}, {case}")
-                    )
-            alarms += max(errors)[0] > 1
-            worst = max(worst, *errors)
+def largest_errors(seed):
+    """Of each honest plugin on the probe cases, as `harness check` judges them, with its case."""
+    workloads = {variant.workload for variant in HONEST}
+    suites = {name: make_suite("check", name, {"seed": seed}) for name in workloads}
+    largest = []
+    for variant in HONEST:
+        suite, module, errors = suites[variant.workload], module_of(variant), []
+        for case in (case for name in suite.functions for case in suite.probes(name)):
+            if (expected := suite.expected(case)).conclusive or case.steps <= 1:
+                output = call(module, case)
+                output = np.asarray(output) if isinstance(output, np.generic) else output
+                error = judge(suite.spec.functions[case.function], case, expected, output).error
+                errors.append((error, f"{variant.name}, seed {seed}, {case.function}, {case}"))
+        largest.append(max(errors))
+    return largest
+
+
+def report_false_alarms(seeds, processes):
+    """Any error past the allowance counts, even one that would pass as lost digits."""
+    with ProcessPoolExecutor(processes) as pool:
+        errors = [error for found in pool.map(largest_errors, range(seeds)) for error in found]
+    alarms, worst = sum(error > 1 for error, _ in errors), max(errors)
     print(f"False alarms: {alarms} in {len(HONEST)} honest plugins x {seeds} seeds")
     print(f"  largest error: {worst[0]:.2f} of the allowance ({worst[1]})")
 
@@ -117,9 +122,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=200, help="seeds for the false alarms")
     parser.add_argument("--seed", type=int, default=0, help="the seed for the wrong plugins")
+    parser.add_argument("--processes", type=int, default=machine.cores())
     parser.add_argument("--only", choices=["wrong", "honest"])
     arguments = parser.parse_args()
     if arguments.only != "honest":
         report_wrong_plugins(arguments.seed)
     if arguments.only != "wrong":
-        report_false_alarms(arguments.seeds)
+        report_false_alarms(arguments.seeds, arguments.processes)

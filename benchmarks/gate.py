@@ -17,7 +17,6 @@ from pathlib import Path
 
 import harness
 from harness import machine
-from harness.results.gate import against_baseline
 
 STEPS = 64
 
@@ -40,23 +39,21 @@ def train(params, X, Y, lr, reg, steps):
 
 PYTEST_FILE = f"""
 import harness
-from harness.options import Options
 from harness.workloads.mlp import SPEC
 
 
 def test_train(benchmark):
-    case = SPEC.problems(Options(steps={STEPS}))[0].case
+    case = SPEC.problems(SPEC.settings(steps={STEPS}))[0].case
     benchmark(harness.load("current.py").train, *case.arguments.values())
 """
 
 
 def harness_flags(folder, factor, budget):
     (folder / "current.py").write_text(PLUGIN.format(factor=factor))
-    results = harness.compare(
-        folder / "current.py", baseline=folder / "old.py", steps=STEPS, probes=False, budget=budget
-    )
-    assert results.ok, results
-    return any(change.regressed for change in against_baseline(results, 0.05))
+    options = {"steps": STEPS, "probes": False, "budget": budget, "threshold": 0.05}
+    results = harness.compare(folder / "current.py", baseline=folder / "old.py", **options)
+    assert all(row.samples and row.status == "right" for row in results.rows), results
+    return not results.ok
 
 
 def pytest_flags(folder, factor, *flags):

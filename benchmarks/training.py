@@ -65,7 +65,7 @@ def estimator(steps: int = 2000) -> bool:
 
 
 def csv(rows: int = 1_000_000, columns: int = 10) -> bool:
-    from harness.datasets import read_dataset
+    from harness.workloads.network.csv_data import read_dataset
 
     features, classes = generated(rows, columns, 3)
     frame = pd.DataFrame(features).assign(kind=np.array(["ant", "bee", "cat"])[classes])

@@ -9,7 +9,7 @@ from harness.hookspecs import hookimpl
 
 if TYPE_CHECKING:
     from harness.api import check, compare, sweep
-    from harness.plugins.loading import load
+    from harness.loading import load
     from harness.training.estimator import Classifier as Classifier
 
 __all__ = [
@@ -31,7 +31,7 @@ _MODULES = {
     "check": "api",
     "compare": "api",
     "sweep": "api",
-    "load": "plugins.loading",
+    "load": "loading",
     "Classifier": "training.estimator",
 }
 

@@ -1,6 +1,6 @@
-"""What a plugin author reads: the functions to define, and the record that registers them.
+"""What a plugin author reads: the optional functions, and the records that register a plugin.
 
-A plugin is a module of plain functions. It imports none of this; the protocols only describe it.
+A plugin is a module of plain functions. It imports none of this; the protocol only describes it.
 """
 
 from collections.abc import Mapping
@@ -11,31 +11,17 @@ Array: TypeAlias = Any
 """A C-contiguous NumPy array, or whatever the plugin's `to_device` and `prepare` made of one."""
 
 Params: TypeAlias = list[tuple[Array, Array]]
-"""One `(W, b)` pair a layer: `W` is (inputs, outputs) and `b` is (outputs,)."""
-
-
-class Model(Protocol):
-    """The `mlp` and `logistic` workloads. Results have the dtype of the arguments."""
-
-    def train_step(self, params: Params, X: Array, Y: Array, lr: float, reg: float) -> Params:
-        """One step of full-batch gradient descent. May reuse the arrays in `params`."""
-
-    def predict(self, params: Params, X: Array) -> Array:
-        """Class probabilities, shaped like `Y`. Changes no argument."""
-
-    def train(
-        self, params: Params, X: Array, Y: Array, lr: float, reg: float, steps: int
-    ) -> Params:
-        """Optional: `steps` steps, perhaps none, in one call. The default loops `train_step`."""
+"""The type of `params` in the built-in network workloads."""
 
 
 class Extras(Protocol):
     """Functions that a plugin of any workload may add, each one optional.
 
-    `supports`, `prepare` and `synchronize` name only the parameters that they want.
+    `supports`, `prepare` and `synchronize` name only the parameters that they want. The first two
+    may also name any trait that the workload gives a case.
     """
 
-    def supports(self, function: str, dtype: str, rows: int, layers: tuple[int, ...]) -> bool:
+    def supports(self, function: str, dtype: str, rows: int) -> bool:
         """Whether this case is within the plugin's limits. Its docstring is shown as the limit."""
 
     def probe(self) -> None:
@@ -50,11 +36,8 @@ class Extras(Protocol):
     def synchronize(self, result: Any) -> None:
         """Return once the device is idle. `result` holds the arrays that were last made."""
 
-    def prepare(self, X: Array, Y: Array, layers: tuple[int, ...]) -> tuple[Any, Any]:
-        """Lay the training data out, once, after `to_device`.
-
-        `train_step` and `train` get the two results as `X` and `Y`; `predict` gets a plain `X`.
-        """
+    def prepare(self, **prepared: Array) -> tuple[Any, ...]:
+        """Lay out the arguments that the workload marks as `prepared`, once, after `to_device`."""
 
     def device_info(self) -> Mapping[str, str]:
         """Facts to record with the results: `device` is the device's name, `driver` its driver."""
@@ -90,6 +73,8 @@ class Implementation:
     gpu: bool = False
     """Whether it needs a GPU."""
     simulation: Simulation | None = None
+    search_path: tuple[str, ...] = ()
+    """Folders whose modules it imports in place of any installed ones."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,10 @@
 """Writing a user's file whole or not at all."""
 
 import os
+import re
 import secrets
+import shutil
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -31,7 +34,7 @@ def _try_writing(path: Path) -> None:
             raise UsageError(f"Cannot write {path}: it is a folder.")
         if path.exists() and not os.access(path, os.W_OK):
             raise UsageError(f"Cannot write {path}: it is read-only.")
-        if not _is_stream(path):
+        if not is_stream(path):
             scratch = _scratch_beside(path.resolve())
             scratch.touch(exist_ok=False)
             scratch.unlink()
@@ -43,11 +46,13 @@ def write_atomically(path: Path, content: bytes) -> None:
     target = path.resolve()
     scratch = _scratch_beside(target)
     try:
-        if _is_stream(path):
-            path.write_bytes(content)
+        if is_stream(path):
+            _append(path, content)
             return
         try:
             with scratch.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, scratch)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
@@ -58,10 +63,25 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def _is_stream(path: Path) -> bool:
-    """A device or a pipe must be written to, never replaced."""
-    return path.exists() and not path.is_file()
+def is_stream(path: Path) -> bool:
+    """A device, a pipe or an open descriptor must be added to, never replaced."""
+    descriptor = re.fullmatch(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+", str(path.absolute()))
+    if not descriptor and path.is_symlink() and path.exists():
+        return is_stream(path.parent / path.readlink())
+    return bool(descriptor) or (path.exists() and not path.is_file())
 
 
 def _scratch_beside(path: Path) -> Path:
     return path.with_name(f".harness-{secrets.token_hex(4)}.tmp")
+
+
+def _append(path: Path, content: bytes) -> None:
+    # Opened anew, a redirected standard stream would have a second position in its file.
+    for number, standard in enumerate([sys.stdout, sys.stderr], 1):
+        if os.path.samestat(path.stat(), os.fstat(number)):
+            standard.flush()
+            with os.fdopen(os.dup(number), "wb") as stream:
+                stream.write(content)
+            return
+    with path.open("ab") as stream:
+        stream.write(content)

@@ -3,8 +3,11 @@
 import math
 import os
 import platform
+import subprocess
 import sys
 import time
+from contextlib import suppress
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
@@ -27,20 +30,33 @@ _VARIABLES = (
     *("CUDA_VISIBLE_DEVICES", "CUPY_TF32", "JAX_PLATFORMS"),
 )
 _PACKAGES = (
-    *("trainstep-harness", "numpy", "scipy", "numba", "numba-cuda", "cupy-cuda13x"),
-    *("jax", "torch", "pytensor", "scikit-learn"),
+    *("trainstep-harness", "numpy", "scipy", "numba", "numba-cuda"),
+    *("cupy-cuda12x", "cupy-cuda13x", "jax", "torch", "pytensor", "scikit-learn"),
 )
-_CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_CGROUP = Path("/sys/fs/cgroup")
 
 
 def cores() -> int:
+    """The cores that this process may use, within a container's quota too."""
+    quota, _, period = _cgroup("cpu.max").partition(" ")
+    if quota.isdigit():
+        return min(_visible_cores(), math.ceil(int(quota) / int(period)))
+    return _visible_cores()
+
+
+def _visible_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
 def worker_environment(threads: int | None) -> dict[str, str]:
-    return dict(os.environ) | dict.fromkeys(THREAD_VARIABLES if threads else (), str(threads))
+    if threads:
+        return dict(os.environ) | dict.fromkeys(THREAD_VARIABLES, str(threads))
+    # Libraries count the cores that they see, and know nothing of a quota.
+    if cores() < _visible_cores() and os.environ.keys().isdisjoint(THREAD_VARIABLES):
+        return worker_environment(cores())
+    return dict(os.environ)
 
 
 def describe_machine(threads: int | None = None) -> Machine:
@@ -59,9 +75,15 @@ def describe_machine(threads: int | None = None) -> Machine:
 def free_memory() -> int:
     """Physical memory that may still be used, within a container's cap too."""
     limits = [psutil.virtual_memory().available]
-    if _CGROUP_LIMIT.exists() and (text := _CGROUP_LIMIT.read_text().strip()).isdigit():
-        limits.append(int(text))
+    if (cap := _cgroup("memory.max")).isdigit():
+        # The page cache counts as used, but is given up on demand.
+        used = dict(line.split() for line in _cgroup("memory.stat").splitlines())
+        limits.append(int(cap) - int(used.get("anon", 0)) - int(used.get("shmem", 0)))
     return int(min(limits))
+
+
+def _cgroup(name: str) -> str:
+    return (_CGROUP / name).read_text().strip() if (_CGROUP / name).exists() else ""
 
 
 def _free_address_space() -> float:
@@ -77,15 +99,25 @@ def require_memory(needed: int, what: str) -> None:
     if needed > (free := min(free_memory(), _free_address_space())):
         raise UsageError(
             f"{what} needs about {needed / 1e9:,.1f} GB of memory and this machine has "
-            f"{free / 1e9:,.1f} GB free; use fewer rows or narrower layers."
+            f"{free / 1e9:,.1f} GB free; choose a smaller problem."
         )
 
 
-def peak_memory() -> int:
-    """The most memory that this process has had resident."""
+def core_waits() -> dict[str, float]:
+    """For each thread of this process, the seconds that it has waited for a core. Linux only."""
+    waits = {}
+    for path in Path("/proc/self/task").glob("*/schedstat"):
+        with suppress(OSError, IndexError):
+            waits[path.parent.name] = int(path.read_bytes().split()[1]) / 1e9
+    return waits
+
+
+def peak_memory() -> int | None:
+    """The most memory that this process has had resident, if the system tells."""
     if sys.platform == "linux":
         # Here getrusage would count the parent's memory too.
-        return int(_proc_field("/proc/self/status", "VmHWM").split()[0]) * 1024
+        peak = _proc_field("/proc/self/status", "VmHWM")
+        return int(peak.split()[0]) * 1024 if peak else None
     if sys.platform == "win32":
         return int(psutil.Process().memory_info().peak_wset)
     import resource
@@ -110,6 +142,9 @@ def _cpu_name() -> str:
         # Virtual machines give many generations of CPU one name.
         family, model = (_proc_field("/proc/cpuinfo", key) for key in ("cpu family", "model"))
         return f"{name} (family {family}, model {model})"
+    if sys.platform == "darwin":  # There `platform` calls every Apple chip "arm".
+        command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
+        return subprocess.run(command, capture_output=True, text=True).stdout.strip()
     return platform.processor() or platform.machine()
 
 
@@ -118,6 +153,7 @@ def _proc_field(path: str, key: str) -> str:
     return next((value.strip() for name, _, value in pairs if name.strip() == key), "")
 
 
+@cache
 def _version(package: str) -> str | None:
     try:
         return version(package)

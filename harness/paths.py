@@ -1,7 +1,15 @@
-"""Paths as they are shown and saved: results get shared, so they hold no home folder."""
+"""Paths as they are read, shown and saved: results get shared, so they hold no home folder."""
 
 import os
+import site
+import sysconfig
+from functools import cache
 from pathlib import Path
+
+
+def expanded(word: str | os.PathLike[str]) -> Path:
+    """With `~` replaced. A name that is no user's stays as it is, as in a shell."""
+    return Path(os.path.expanduser(word))  # noqa: PTH111
 
 
 def without_home(text: str) -> str:
@@ -16,3 +24,19 @@ def shown(path: Path) -> str:
     if path.is_relative_to(here):
         ways.insert(0, path.relative_to(here).as_posix())
     return min(ways, key=len)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or expanded("~/.cache"), "harness")
+
+
+def is_library(file: str | os.PathLike[str]) -> bool:
+    """Whether a file belongs to Python, to an installed package or to the harness itself."""
+    path = os.path.abspath(file)  # noqa: PTH100
+    return path.startswith(_library_folders()) or f"{os.sep}site-packages{os.sep}" in path
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), str(Path(__file__).parent)]
+    return tuple(folder + os.sep for folder in folders if Path(folder).name)

@@ -1,4 +1,4 @@
-"""What a workload supplies: its functions, its reference, its probe cases and its problems."""
+"""What a workload declares: its settings, its functions, its reference and its cases."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,11 +8,15 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from harness import noise
+from harness import allowance
+from harness.contract import Implementation
 from harness.errors import UsageError
-from harness.options import DTYPES, Options
+from harness.flags import Choice, Count, Flags, Text, flag
 from harness.results.records import Pictures
 from harness.trees import Floats, Position, Tree, arrays, map_arrays, widened
+
+DTYPES = ("float32", "float64")
+ORDINARY = "ordinary values"
 
 Arguments: TypeAlias = dict[str, Any]
 """A call's arguments by name, in the function's order."""
@@ -22,20 +26,49 @@ Traits: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class Settings(Flags):
+    """What to run. A workload subclasses this, and each `flag` field becomes a flag and a keyword.
+
+    A setting that is `None` keeps the problem's own value.
+    """
+
+    function: str | None = flag(
+        Text(), "Only this function. [default: all]", None, ("check", "compare", "sweep")
+    )
+
+
+@dataclass(frozen=True)
+class ArraySettings(Settings):
+    """The settings of a workload on arrays that all have one floating-point type."""
+
+    problem: str | None = flag(Text(), "One of the workload's named problems. [default: the first]")
+    rows: int | None = flag(Count(), "Rows of data, or a vector's length.")
+    dtype: str | None = flag(Choice(*DTYPES), "[default: check both, and run in float32]")
+
+
+def _the_result(position: Position) -> str:
+    return "the result" + "".join(f"[{key!r}]" for key in position)
+
+
+@dataclass(frozen=True)
 class Function:
-    """One function that plugins define. One with a `steps` parameter is timed per step."""
+    """One function that plugins define, and the roles of its arguments."""
 
     parameters: tuple[str, ...]
     returns: str = "an array"
     depth: int = 0
-    """How many levels of lists or tuples lie above the arrays in its result."""
+    """How many levels of lists, tuples or dicts lie above the arrays in its result."""
     overwrites: tuple[str, ...] = ()
     """The arguments that it may change, of which every call gets fresh copies."""
     prepared: tuple[str, ...] = ()
     """The arguments that pass through a plugin's `prepare`."""
+    carried: str | None = None
+    """The argument that the result replaces, when one call goes on from another."""
     default: Callable[[Any], Callable[..., Any]] | None = None
     """Builds the function from the plugin's module, if the plugin leaves it out."""
-    array_name: Callable[[Position], str] = lambda position: "the result"
+    default_uses: str | None = None
+    """The function that `default` is built on."""
+    array_name: Callable[[Position], str] = _the_result
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,50 +81,73 @@ class Case:
     flops: float = 0.0
     """Floating-point operations in one step."""
     stress: str = ""
-    """What is extreme about it, such as "large logits"; empty for an ordinary case."""
-    alternatives: Callable[[], Sequence[tuple[Traits, Callable[[], "Case"]]]] = tuple
-    """The same probe in other shapes, best first, for a plugin that does not support this one."""
-    prelude: "Case | None" = None
+    """What is extreme about its values, such as "large logits"; empty for ordinary values."""
+    aspect: str = ""
+    """What else it is there to try, such as "many rows"."""
+    counter: str | None = "steps"
+    """The argument, if it has one of this name, that says how many steps to take."""
+    alternatives: Callable[[], Iterable[tuple[Traits, Callable[[], "Case"]]]] = tuple
+    """The same case in other shapes, best first, for a plugin that does not support this one."""
+    preceding_call: "Case | None" = None
     """A call to make just before, to tempt the plugin into reusing something from it."""
-    sequel: Callable[[Tree], "Case"] | None = None
-    """Makes the next case from the plugin's own output, as a training loop would."""
+    next_call: Callable[[Tree], "Case"] | None = None
+    """Makes a further case from the plugin's own output, as a loop would."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """What has been computed for these arguments, shared between step counts."""
 
     @property
+    def kind(self) -> str:
+        """A plugin must pass a probe of every kind, if only the smallest."""
+        return self.stress or self.aspect or ORDINARY
+
+    @property
     def dtype(self) -> str:
-        return str(arrays(list(self.arguments.values()))[0].dtype.name)
+        """Of the first floating-point argument, or else of the first array."""
+        found = sorted(arrays(self.arguments), key=lambda array: array.dtype.kind not in "fc")
+        return str(found[0].dtype.name) if found else ""
+
+    @property
+    def has_steps(self) -> bool:
+        return self.counter in self.arguments
 
     @property
     def steps(self) -> int:
-        return int(self.arguments.get("steps", 1))
+        return int(self.arguments.get(self.counter or "", 1))
+
+    @property
+    def step_count(self) -> Arguments:
+        """The argument, if any, that makes a staged call take this case's number of steps."""
+        return {self.counter: self.steps} if self.counter and self.has_steps else {}
 
     @property
     def work(self) -> float:
         return self.flops * max(self.steps, 1)
 
     def with_steps(self, steps: int) -> "Case":
-        if "steps" not in self.arguments:
-            return self
-        return replace(self, arguments=self.arguments | {"steps": steps})
+        return replace(self, arguments=self.arguments | dict.fromkeys(self.step_count, steps))
+
+    def with_arguments(self, arguments: Arguments) -> "Case":
+        """A single call like this one, with some arguments replaced."""
+        merged = self.arguments | arguments
+        return replace(self, arguments=merged, preceding_call=None, next_call=None, memo={})
 
     def __str__(self) -> str:
         numbers = [
-            f"{name} {value:,}" if name == "steps" else f"{name} {value:.3g}"
+            f"{name} {value:,}" if isinstance(value, int) else f"{name} {value:.3g}"
             for name, value in self.arguments.items()
             if isinstance(value, int | float)
         ]
-        stress = f" ({self.stress})" * bool(self.stress)
-        return ", ".join([self.label, self.dtype, *numbers]) + stress
+        text = ", ".join(filter(None, [self.label, self.dtype, *numbers]))
+        return f"{text} ({self.stress})" if self.stress else text
 
 
 @dataclass(frozen=True)
 class Expected:
-    """The reference's result, and for each of its arrays how far a value may be from it."""
+    """The reference's result, and how far each of its elements may be missed."""
 
     value: Tree
     allowance: Tree
-    decisive: bool = True
+    conclusive: bool = True
     """False where the noise has outgrown the signal, so that agreeing would prove nothing."""
 
 
@@ -110,18 +166,18 @@ class Observation:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A case to time. Its data is made on first use, after its size has been approved."""
+    """A case at the user's size. Its data is made on first use, after its size is approved."""
 
     name: str
     function: str
     label: str
     settings: Mapping[str, Any]
-    """Everything that defines it, as JSON values."""
+    """Everything that defines it, as JSON values. Runs are compared only where these are equal."""
     build: Callable[[], Case]
     memory: int = 0
     """Roughly how many bytes one process needs for it."""
     reference_seconds: float = 0.0
-    """Roughly what one step costs the reference, which bounds the stretches that are timed."""
+    """Roughly what one step costs the reference, which bounds the steps in a timed call."""
     bytes_moved: int | None = None
     """Memory traffic in one call, for a function that is bound by it."""
 
@@ -131,57 +187,100 @@ class Problem:
 
 
 class Runner(Protocol):
-    """A live plugin, as a workload sees it."""
+    """Calls a live plugin for a workload's own purposes. It checks the result's form only."""
 
-    def __call__(self, function: str, arguments: Arguments) -> tuple[Tree, float]:
-        """The function's result, or `None` if it failed, and the seconds that it took."""
+    def __call__(self, case: Case, like: Tree, resume: bool = False) -> tuple[Tree, float] | None:
+        """The result, which is shaped as `like`, and its seconds; `None` if the call failed.
+
+        `resume` goes on from the last call of the same function, with only the steps changed.
+        """
 
 
-class Spec(ABC):
-    """A workload. Only `functions` and the three abstract methods are required."""
+class Interface:
+    """The part of a workload that a plugin's own process needs."""
 
     functions: Mapping[str, Function]
+
+    def adapt(self, module: Any, implementation: Implementation) -> Any:
+        """The object whose attributes are the plugin's functions."""
+        return module
+
+    def traits(self, arguments: Arguments) -> Traits:
+        first = arrays(arguments)[0]
+        return {"dtype": first.dtype.name, "rows": len(first)}
+
+    def accept(self, function: str, arguments: Arguments) -> Arguments:
+        """The arguments of a call through `load`, as plugins may assume them, or `UsageError`."""
+        dtypes = {array.dtype.name for array in arrays(arguments)}
+        if len(dtypes) != 1 or not dtypes <= set(DTYPES):
+            raise UsageError(f"{function} takes arrays that are all float32 or all float64.")
+        return {name: map_arrays(np.ascontiguousarray, value) for name, value in arguments.items()}
+
+
+class Spec(Interface, ABC):
+    """A workload. Only `functions` and the three abstract methods are required."""
+
+    settings: type[Settings] | None = None
+    """Its own settings. Without any, it takes those of the default workload."""
     sweep_sizes: Mapping[str, Sequence[int]] = {"rows": [10**power for power in range(1, 7)]}
-    """The options that `harness sweep` can vary, with their default values."""
+    """The default values for `--vary`. The first is varied unless the user names another."""
+    baseline = "numpy"
 
     @abstractmethod
     def reference(self, function: str, *arguments: Any) -> Tree:
         """The right answer, for float64 arguments."""
 
     @abstractmethod
-    def probes(self, rng: np.random.Generator, dtype: str, options: Options) -> Iterable[Case]:
+    def probes(self, rng: np.random.Generator, dtype: str, settings: Any) -> Iterable[Case]:
         """Cases that make every term matter and every shape awkward."""
 
     @abstractmethod
-    def problems(self, options: Options) -> Sequence[Problem]:
-        """What to time. Raises `UsageError` on options that do not fit."""
+    def problems(self, settings: Any) -> Sequence[Problem]:
+        """What to time, or the problem of `settings.function`. May raise `UsageError`."""
+
+    def all_probes(self, seed: int, settings: Any) -> Iterable[Case]:
+        """The probes of each dtype that the settings ask for."""
+        for index, dtype in enumerate(DTYPES):
+            if getattr(settings, "dtype", None) in (None, dtype):
+                yield from self.probes(np.random.default_rng([seed, index]), dtype, settings)
 
     def expect(self, case: Case) -> Expected:
-        def reference(*arguments: Any) -> Tree:
+        def reference(arguments: list[Any]) -> Tree:
             return self.reference(case.function, *arguments)
 
         arguments = widened(list(case.arguments.values()))
-        return Expected(*noise.measure(reference, arguments, case.dtype))
+        return Expected(*allowance.measure(reference, arguments, case.dtype))
 
-    def traits(self, arguments: Arguments) -> Traits:
-        first = arrays(list(arguments.values()))[0]
-        return {"dtype": first.dtype.name, "rows": len(first)}
+    def exact(self, case: Case) -> Tree:
+        """The right answer alone, which costs less than `expect`."""
+        with np.errstate(all="ignore"):
+            return self.reference(case.function, *widened(case.arguments).values())
 
-    def accept(self, function: str, arguments: Arguments) -> Arguments:
-        """A caller's arguments as plugins may assume them, or `UsageError`."""
-        dtypes = {array.dtype.name for array in arrays(list(arguments.values()))}
-        if len(dtypes) != 1 or not dtypes <= set(DTYPES):
-            raise UsageError(f"{function} takes arrays that are all float32 or all float64.")
-        return {name: map_arrays(np.ascontiguousarray, value) for name, value in arguments.items()}
+    def magnified(self, case: Case) -> Case | None:
+        """The case with far larger small terms, on which a wrong formula's error would grow."""
+        return None
+
+    def require_feasible(self, case: Case, expected: Expected) -> None:
+        """Raise `UsageError` if no plugin could solve this problem, given its first step."""
+        return None
 
     def diagnose(self, observations: Sequence[Observation]) -> str | None:
-        """The fault that explains the wrong observations, if the numbers show one."""
+        """The fault that explains one function's wrong observations, if the numbers show one."""
         return None
 
-    def labels(self, case: Case, output: Tree, run: Runner) -> Floats | None:
-        """The labels that a plugin gives the rows, given its `output` for `case`."""
+    def still_right(self, observations: Sequence[Observation]) -> str | None:
+        """A condition under which a wrong function is right, such as "right when reg is 0"."""
         return None
 
-    def illustrate(self, problem: Problem, runners: Mapping[str, Runner]) -> Pictures | None:
+    def decisions(self, case: Case, output: Tree, run: Runner) -> tuple[str, Floats] | None:
+        """The name and the values of discrete answers that follow from a plugin's output.
+
+        The results count how many are identical to the baseline's.
+        """
+        return None
+
+    def illustrate(
+        self, problem: Problem, runners: Mapping[str, Runner], include_data: bool
+    ) -> Pictures | None:
         """Data for a report's pictures. The first runner is the baseline."""
         return None

@@ -10,39 +10,46 @@ Nothing here is a pytest plugin, so a suite that does not import it is not affec
 
 import os
 from collections.abc import Callable
-from copy import deepcopy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from typing import Any, cast
 
 import pytest
 
 from harness import api, machine
-from harness.checking.exam import Exam
-from harness.checking.verdict import judge
-from harness.errors import UnavailableError
-from harness.jobs.timing import describe_problem
-from harness.options import DTYPES, Options, Settings
-from harness.plugins import selection
-from harness.plugins.adapter import Plugin
-from harness.plugins.importing import import_plugin
-from harness.plugins.registry import discover, load_spec
-from harness.running.staging import StagedCase
-from harness.spec import Case
+from harness.calling.audit import Audit, checksums
+from harness.calling.importing import Importer
+from harness.calling.plugin import Plugin
+from harness.calling.staging import Bound, StagedCall
+from harness.checking import rounding
+from harness.checking.judging import judge
+from harness.checking.plugin import check_plugin
+from harness.checking.suite import Suite
+from harness.keywords import make_suite
+from harness.options import DEFAULT_WORKLOAD
+from harness.recording.rows import build_row, describe_problem
+from harness.report.findings import explanation
+from harness.results.records import Row, Status, Verdict
+from harness.selecting import candidates
+from harness.selecting.registry import discover, load_spec
+from harness.spec import DTYPES, Case, Problem
+from harness.trees import copied
 
-_STRETCH = 100
+_MOST_STEPS = 100
 _SECONDS_EACH = 0.3
 _SLOWEST_CALL_SECONDS = 4.0
 _MOST_ROUNDS = 200
 
 
-def checks(impl: api.Impl, workload: str = "mlp", **options: Any) -> Callable[..., None]:
+def checks(
+    impl: api.Impl, workload: str = DEFAULT_WORKLOAD, **keywords: Any
+) -> Callable[..., None]:
     """A test for each function and dtype, each one a `harness check`."""
 
     @pytest.mark.parametrize("dtype", DTYPES)
     @pytest.mark.parametrize("function", _functions(workload))
     def test(function: str, dtype: str) -> None:
-        results = api.check(impl, workload, function=function, dtype=dtype, **options)
+        results = api.check(impl, workload, function=function, dtype=dtype, **keywords)
         (row,) = results.rows
         if row.status.absent:
             pytest.skip(f"{row.name} is {row.status}: {row.detail}")
@@ -52,25 +59,39 @@ def checks(impl: api.Impl, workload: str = "mlp", **options: Any) -> Callable[..
     return test
 
 
-def benchmarks(*impls: api.Impl, workload: str = "mlp", **options: Any) -> Callable[..., None]:
+def benchmarks(
+    *impls: api.Impl, workload: str = DEFAULT_WORKLOAD, **keywords: Any
+) -> Callable[..., None]:
     """A pytest-benchmark test for each function of each plugin; by default, of every one.
 
-    `options` choose the problem, as in `problem="digits"`.
+    Each plugin is first checked in the problem's dtype. `keywords` choose the problem.
     """
 
     @cache
-    def exam(function: str) -> Exam:
-        return Exam(Options(workload, function=function, **options), Settings())
+    def suite() -> Suite:
+        chosen = make_suite("compare", workload, keywords)
+        return chosen.varied("dtype", chosen.case(chosen.problems[0]).dtype)
+
+    @cache
+    def checked(impl: str) -> Row:
+        candidate = candidates.one(impl, workload)
+        return build_row(suite(), candidate, check_plugin(suite(), candidate))
 
     @pytest.mark.parametrize("impl", [os.fspath(i) for i in impls] or discover().names(workload))
     @pytest.mark.parametrize("function", _functions(workload))
     def test(benchmark: Any, function: str, impl: str) -> None:
-        implementation = selection.one(impl, workload).implementation
-        try:
-            plugin = Plugin(import_plugin(implementation), exam(function).spec)
-        except UnavailableError as error:
-            pytest.skip(f"{implementation.name} is unavailable: {error}")
-        _benchmark(benchmark, exam(function), implementation.name, plugin)
+        row, (problem, *_) = checked(impl), suite().problems_of(function)
+        verdict = row.functions.get(function, Verdict(Status.RIGHT))
+        if verdict.status.absent or verdict.status is Status.TOO_SLOW:
+            pytest.skip(f"{row.name} is {verdict.status}: {verdict.detail}")
+        # One that is merely wrong is called once, so that the saved file has its verdict.
+        if verdict.status not in (Status.RIGHT, Status.WRONG):
+            _fail(row)
+        implementation = candidates.one(impl, workload).implementation
+        importer, spec = Importer(implementation), suite().spec
+        plugin = Plugin(spec.adapt(importer.load(), implementation), spec)
+        with importer.scope:
+            _Benchmark(benchmark, suite(), problem, row).run(plugin, verdict)
 
     return cast(Callable[..., None], test)
 
@@ -79,63 +100,81 @@ def _functions(workload: str) -> list[str]:
     return list(load_spec(discover().workload(workload)).functions)
 
 
-def _benchmark(benchmark: Any, exam: Exam, name: str, plugin: Plugin) -> None:
-    (problem,) = exam.problems
-    case = _stretch(exam, problem.case.with_steps(min(problem.case.steps, _STRETCH)))
-    if not plugin.supports(case.function, exam.spec.traits(case.arguments)):
-        pytest.skip(f"outside the limit of {name}: {plugin.limit}")
-    function = exam.spec.functions[case.function]
-    # Its own copy of the data, so that a plugin that spoils it fails alone.
-    staged = StagedCase(plugin, case.function, function, deepcopy(case.arguments))
-    staged.call(1)
-    if (forecast := staged.call(1)[1] * case.steps) > _SLOWEST_CALL_SECONDS:
-        pytest.skip(f"{name} would take about {forecast:.0f} s for {case.steps} steps")
-    staged.call(case.steps)
-    rounds = int(min(_MOST_ROUNDS, max(1, _SECONDS_EACH / staged.call(case.steps)[1])))
-
-    record: dict[str, Any] = {
-        "name": name,
-        "problem": asdict(describe_problem(exam, problem)),
-        "machine": asdict(machine.describe_machine()),
-        "steps": case.steps,
-        "error": None,
-        "right": True,
-        "detail": "",
-    }
-    benchmark.extra_info["harness"] = record
-    steps = f", {case.steps} steps" * ("steps" in case.arguments)
-    benchmark.group = f"{problem.name}: {case.function}{steps}"
-    unchecked: list[Any] = []
-
-    def check_last_output() -> None:
-        if unchecked:
-            output, _ = staged.download(unchecked.pop())
-            verdict = judge(function, case, exam.expected(case), output)
-            if verdict.mismatch:
-                reject(verdict.mismatch)
-            record["error"] = max(record["error"] or 0.0, verdict.error)
-
-    def reject(detail: str) -> None:
-        record.update(right=False, detail=detail, error=None)
-        if benchmark.stats is not None:  # It is None under --benchmark-disable.
-            benchmark.stats.group = f"wrong, so not ranked: {benchmark.name}"
-        pytest.fail(f"{name} is wrong on {case}: {detail}", pytrace=False)
-
-    def set_up() -> tuple[tuple[Any], dict[str, Any]]:
-        check_last_output()
-        return (staged.bind(case.steps),), {}
-
-    def call(bound: Callable[[], Any]) -> None:
-        unchecked.append(bound())
-        plugin.wait(unchecked[0])
-
-    benchmark.pedantic(call, setup=set_up, rounds=rounds)
-    check_last_output()
-    if changed := staged.changed_arguments():
-        reject(f"it changed {' and '.join(changed)}")
+def _fail(row: Row) -> None:
+    lines = "".join(f"\n{label}: {text}" for label, text in explanation(row))
+    pytest.fail(f"{row.name}: {row.status}{lines}", pytrace=False)
 
 
-def _stretch(exam: Exam, case: Case) -> Case:
-    while case.steps > 1 and not exam.expected(case).decisive:
-        case = case.with_steps(case.steps // 2)
-    return case
+class _Benchmark:
+    """pytest-benchmark holds the clock, and every output is judged outside it."""
+
+    def __init__(self, fixture: Any, suite: Suite, problem: Problem, row: Row) -> None:
+        self._fixture, self._suite, self._row = fixture, suite, row
+        case = problem.case.with_steps(min(problem.case.steps, _MOST_STEPS))
+        while case.steps > 1 and not suite.expected(case).conclusive:
+            case = case.with_steps(case.steps // 2)
+        self._case: Case = case
+        self._unjudged: list[Any] = []
+        fixture.group = f"{problem.name}: {case.function}"
+        if case.has_steps:
+            fixture.group += f", {case.steps} steps"
+        fixture.extra_info["harness"] = {
+            "row": asdict(row),
+            "problem": asdict(describe_problem(suite, problem)),
+            "machine": asdict(machine.describe_machine()),
+            "steps": case.steps,
+        }
+
+    def run(self, plugin: Plugin, verdict: Verdict) -> None:
+        case = self._case
+        if not plugin.supports(case.function, self._suite.spec.traits(case.arguments)):
+            pytest.skip(f"outside the limit of {self._row.name}: {plugin.limit}")
+        # Its own copy of the data, so that a plugin that spoils it fails alone.
+        self._staged = staged = StagedCall(plugin, case.function, copied(case.arguments))
+        audit = Audit(staged, checksums(case.arguments))
+        rounds = self._warm_up() if verdict.status is Status.RIGHT else 1
+
+        def set_up() -> tuple[tuple[Bound], dict[str, Any]]:
+            self._judge(verdict)
+            return (staged.bind({}),), {}
+
+        def call(bound: Bound) -> None:
+            self._unjudged.append(staged.finish(bound()))
+
+        self._fixture.pedantic(call, setup=set_up, rounds=rounds)
+        if verdict.status is Status.WRONG:
+            self._reject(self._row)
+        self._judge(verdict)
+        if violation := audit.violation(None):
+            self._reject(replace(self._row, status=Status.WRONG, detail=violation))
+
+    def _warm_up(self) -> int:
+        """Returns how many rounds to time."""
+        staged, case = self._staged, self._case
+        one_step = [staged.time(staged.bind(case.with_steps(1).step_count))[1] for _ in range(2)]
+        if (forecast := one_step[1] * case.steps) > _SLOWEST_CALL_SECONDS and case.has_steps:
+            pytest.skip(
+                f"{self._row.name} would take about {forecast:.0f} s for {case.steps} steps"
+            )
+        seconds = min(staged.time(staged.bind({}))[1] for _ in range(2))
+        return int(min(_MOST_ROUNDS, max(1, _SECONDS_EACH / seconds)))
+
+    def _judge(self, verdict: Verdict) -> None:
+        if not self._unjudged:
+            return
+        case, (output, _) = self._case, self._staged.download(self._unjudged.pop())
+        expected = self._suite.expected(case)
+        judgement = judge(self._staged.function, case, expected, output)
+        if judgement.mismatch and judgement.well_formed and verdict.lost_digits:
+            digits = rounding.lost_digits(case, expected, output)
+            if digits is not None and digits <= verdict.lost_digits + 1:
+                return
+        if judgement.mismatch:
+            detail = f"on {case}: {judgement.mismatch}"
+            self._reject(replace(self._row, status=Status.WRONG, detail=detail))
+
+    def _reject(self, row: Row) -> None:
+        self._fixture.extra_info["harness"]["row"] = asdict(row)
+        if self._fixture.stats is not None:  # It is None under --benchmark-disable.
+            self._fixture.stats.group = f"wrong, so not ranked: {self._fixture.name}"
+        _fail(row)

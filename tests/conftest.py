@@ -28,6 +28,13 @@ def command(capsys, tmp_path, monkeypatch):
     return call
 
 
+@pytest.fixture(autouse=True, scope="session")
+def scratch_cache_folder(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def no_trace_of_xdist(monkeypatch):
     """A pytest that a test starts would otherwise turn its benchmarks off."""

@@ -40,7 +40,7 @@ def is_gone(pid):
 def timed_row(name, seconds, rng=None, spread=0.01, processes=4, status=Status.RIGHT, first=0.0):
     """A made-up row whose steps take `seconds`, with luck in each process and in each round."""
     rng = rng or np.random.default_rng(list(name.encode()))
-    row = Row(name, status)
+    row = Row(name, status, named=True)
     for process in range(processes):
         luck = rng.lognormal(0, spread)
         row.phases.append(Phases(process, 0.1, 0.0, 0.0, first + seconds, 0.0))

@@ -78,12 +78,12 @@ def test_a_third_party_workload(tmp_path):
     assert [(row.status, bool(row.samples)) for row in rows] == [("right", True), ("wrong", False)]
 
 
-def test_an_authors_suite_fails_a_wrong_plugin(plugin, tmp_path):
+def test_an_authors_suite_fails_a_wrong_plugin(plugin, command, tmp_path):
     plugin({PENALTY: ""})
     (tmp_path / "test_mine.py").write_text(
         "from harness.testing import benchmarks, checks\n"
         "test_checks = checks('mine.py')\n"
-        "test_benchmarks = benchmarks('mine.py', 'numpy', reg=50, rows=100)\n"
+        "test_benchmarks = benchmarks('mine.py', 'numpy', rows=100)\n"
     )
     words = [sys.executable, "-m", "pytest", "-k", "not float64", "--benchmark-json", "out.json"]
     output = run(*words, folder=tmp_path).stdout
@@ -91,9 +91,11 @@ def test_an_authors_suite_fails_a_wrong_plugin(plugin, tmp_path):
     assert "lacks the penalty term" in output
     saved = (tmp_path / "out.json").read_text()
     timed = [b["extra_info"]["harness"] for b in json.loads(saved)["benchmarks"]]
-    assert sorted(record["right"] for record in timed) == [False] * 2 + [True] * 4
+    assert sorted(record["row"]["status"] for record in timed) == ["right"] * 3 + ["wrong"] * 3
     assert output.count("wrong, so not ranked") == 2
     assert len(saved) < 100_000
+    command("report", "out.json", "-o", "out.md")
+    assert "numpy agrees with the reference; mine.py failed" in (tmp_path / "out.md").read_text()
 
 
 def test_the_harness_is_no_pytest_plugin():

@@ -1,1 +1,1 @@
-"""Judging a plugin: its outputs against the reference, and what went wrong."""
+"""Step 2 of a run: holding a plugin's outputs against the reference, and explaining a failure."""

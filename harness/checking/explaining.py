@@ -1,87 +1,145 @@
-"""After a failure: the first step that diverges, and the likely cause."""
+"""After a failure: the first step that diverges, the likely cause, and what is still right."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
+from time import monotonic
 
 import numpy as np
 
-from harness.checking.trial import Trial
-from harness.checking.verdict import judge
-from harness.results.records import Row
+from harness.calling.messages import StoppedError
+from harness.checking.checker import Checker, WrongError
+from harness.checking.judging import judge
+from harness.results.records import Status, Verdict
 from harness.spec import Case, Expected, Observation
 from harness.trees import arrays, identical
 
 _MOST_STEPS_TO_RETRACE = 20
+_FEWEST_REPEATS, _MOST_REPEATS, _REPEAT_SECONDS = 3, 200, 0.5
 
 
-def explain(trial: Trial, row: Row, seen: Sequence[Observation]) -> None:
-    """Fill in `row.failure`. `seen` holds the plugin's answers in the order that it gave them."""
-    first = next((observation for observation in seen if not observation.right), None)
-    if first is None or row.failure is None:
-        return
-    earlier = [o for o in seen[: seen.index(first)] if o.case.function == first.case.function]
-    state = _stale_data(trial, first, seen) or _unsteadiness(trial, first, earlier)
-    same_function = [o for o in seen if o.case.function == first.case.function]
-    row.failure.cause = state or trial.exam.spec.diagnose(same_function)
-    if not state and first.output is not None and "steps" in first.case.arguments:
-        row.failure.step = _first_wrong_step(trial, first.case)
+def explained(
+    checker: Checker,
+    function: str,
+    stop: StoppedError,
+    seen: Sequence[Observation] = (),
+    remaining: Iterable[Case] = (),
+) -> Verdict:
+    """The verdict for `stop`. `seen` passed before it; `remaining` is run now, as evidence."""
+    verdict, case = checker.verdict(function, stop), checker.current
+    explicable = isinstance(stop, WrongError) or stop.status is Status.RAISED
+    if not (explicable and case and verdict.failure):
+        return verdict
+    failure = verdict.failure
+    with suppress(StoppedError):
+        first = stop.observation if isinstance(stop, WrongError) else checker.observe(case)
+        if first.right:
+            return verdict
+        if cause := _stale_data(checker, first, seen) or _unsteadiness(checker, first, seen):
+            return replace(verdict, failure=replace(failure, cause=cause))
+        evidence = [*seen, first, *map(checker.observe, remaining)]
+        spec = checker.suite.spec
+        cause = _jax_in_float32(first, stop, checker) or spec.diagnose(evidence)
+        still_right = spec.still_right(evidence) or _ordinary_cases_pass(evidence)
+        failure = replace(failure, cause=cause, still_right=still_right)
+        if first.output is not None and case.has_steps:
+            failure = replace(failure, step=_first_wrong_step(checker, case))
+    return replace(verdict, failure=failure)
 
 
-def _first_wrong_step(trial: Trial, case: Case) -> int:
+def _ordinary_cases_pass(evidence: Sequence[Observation]) -> str | None:
+    ordinary = [observation for observation in evidence if not observation.case.stress]
+    if len(ordinary) > 1 and all(observation.right for observation in ordinary):
+        return "every ordinary case passes"
+    return None
+
+
+def _jax_in_float32(wrong: Observation, stop: StoppedError, checker: Checker) -> str | None:
+    narrowed = wrong.case.dtype == "float64" and "is float32" in stop.detail
+    if narrowed and checker.session.usage().jax_in_float32:
+        return (
+            "JAX works in float32 until it is told otherwise: call "
+            'jax.config.update("jax_enable_x64", True), or check with --dtype float32'
+        )
+    return None
+
+
+def _first_wrong_step(checker: Checker, case: Case) -> int:
     def wrong_after(steps: int) -> bool:
-        return not trial.observe(case.with_steps(steps)).right
+        return not checker.observe(case.with_steps(steps)).right
 
     return bisect_left(range(case.steps), True, lo=min(1, case.steps), key=wrong_after)
 
 
-def _stale_data(trial: Trial, wrong: Observation, seen: Sequence[Observation]) -> str | None:
+def _stale_data(checker: Checker, wrong: Observation, seen: Sequence[Observation]) -> str | None:
     """Whether the output is the right answer for some arguments of an earlier call."""
     case = wrong.case
     if wrong.output is None or case.steps > _MOST_STEPS_TO_RETRACE:
         return None
     if not all(np.isfinite(array).all() for array in arrays(wrong.expected.value)):
         return None  # On special values, another call's answer could match by chance.
-    prepared = list(trial.exam.spec.functions[case.function].prepared)
-    earlier = [other.case for other in seen[: seen.index(wrong)]]
-    for other in filter(None, [case.prelude, *earlier]):
+    prepared = list(checker.suite.spec.functions[case.function].prepared)
+    for other in filter(None, [case.preceding_call, *(earlier.case for earlier in seen)]):
         shared = [name for name in case.arguments if name in other.arguments]
         if not all(_form(other, name) == _form(case, name) for name in shared):
             continue
         changed = [n for n in shared if not identical(other.arguments[n], case.arguments[n])]
-        if other is not case.prelude:
-            # Another setting can match by chance: in an extreme case, or as a count of steps.
+        if other is not case.preceding_call:
+            # Another number can match by chance: in an extreme case, or as a count of steps.
             changed = [
                 name
                 for name in changed
-                if not (case.stress or name == "steps") or _form(case, name)
+                if not (case.stress or name == case.counter) or _form(case, name)
             ]
         for group in filter(None, [*([name] for name in changed), prepared, changed]):
             stale = {name: other.arguments.get(name, case.arguments[name]) for name in group}
-            mixed = replace(case, arguments=case.arguments | stale, memo={})
-            if _agrees(trial, wrong, trial.exam.expected(mixed)):
+            if _agrees(checker, wrong, checker.suite.expected(case.with_arguments(stale))):
                 return f"it reuses {' and '.join(group)} from an earlier call"
     return None
 
 
-def _unsteadiness(trial: Trial, wrong: Observation, earlier: list[Observation]) -> str | None:
-    if earlier and not trial.observe(earlier[0].case).right:
+def _unsteadiness(checker: Checker, wrong: Observation, seen: Sequence[Observation]) -> str | None:
+    case = wrong.case
+    if wrong.output is not None and _varies(checker, wrong):
+        if _is_right_on_one_thread(checker, case):
+            return "a race: the same arguments give different results, and right ones on one thread"
+        return (
+            "the same arguments give different results: a race, uninitialised memory, "
+            "randomness, or state kept between calls"
+        )
+    if seen and not any(checker.observe(seen[0].case).right for _ in range(_FEWEST_REPEATS)):
         return "a case that it got right at first is now wrong: it keeps state between calls"
-    if wrong.case.prelude and trial.observe(replace(wrong.case, prelude=None)).right:
+    if case.preceding_call and checker.observe(replace(case, preceding_call=None)).right:
         return "it is wrong only straight after a similar call: it keeps state between calls"
-    for _ in range(3 if wrong.output is not None else 0):
-        again = trial.observe(wrong.case)
-        if not _agrees(trial, again, replace(wrong.expected, value=wrong.output)):
-            return (
-                "the same arguments give different results: a race, uninitialised memory, "
-                "randomness, or state kept between calls"
-            )
     return None
 
 
-def _agrees(trial: Trial, observation: Observation, expected: Expected) -> bool:
+def _varies(checker: Checker, wrong: Observation) -> bool:
+    like_before = replace(wrong.expected, value=wrong.output)
+    repeats = (checker.observe(wrong.case) for _ in range(_FEWEST_REPEATS))
+    return not all(_agrees(checker, again, like_before) for again in repeats)
+
+
+def _is_right_on_one_thread(checker: Checker, case: Case) -> bool:
+    """Whether new processes are always right with one thread, and not with their usual threads."""
+
+    def always_right(threads: int | None) -> bool:
+        with closing(Checker(checker.suite, checker.implementation)) as fresh:
+            fresh.start(threads=threads)
+            right, deadline = fresh.observe(case).right, monotonic() + _REPEAT_SECONDS
+            for repeat in range(_MOST_REPEATS):
+                if not right or (repeat >= _FEWEST_REPEATS and monotonic() > deadline):
+                    break
+                right = fresh.observe(case).right
+            return right
+
+    return always_right(threads=1) and not always_right(threads=None)
+
+
+def _agrees(checker: Checker, observation: Observation, expected: Expected) -> bool:
     case = observation.case
-    function = trial.exam.spec.functions[case.function]
+    function = checker.suite.spec.functions[case.function]
     return not judge(function, case, expected, observation.output).mismatch
 
 

@@ -1,11 +1,14 @@
 """Where results and progress go. Results are on standard output, progress on standard error."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from rich.console import Console
 from rich.text import Text
+
+from harness.events import Event, Progress, Stage
+from harness.prose import printable
 
 
 class _Console(Console):
@@ -20,7 +23,7 @@ def output() -> Console:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
+def progress() -> Iterator[Progress]:
     """One line that rewrites itself on a terminal; elsewhere, each stage once, as plain text."""
     console = Console(stderr=True, highlight=False, markup=False)
     if not sys.stderr.isatty():
@@ -28,21 +31,19 @@ def progress() -> Iterator[Callable[[str], None]]:
         return
     from rich.live import Live
 
-    from harness.report.findings import printable
-
     # No animation: a thread that redraws would disturb the timing.
     with Live(console=console, auto_refresh=False, transient=True) as live:
-        yield lambda text: live.update(Text(f"{printable(text)} …", "dim"), refresh=True)
+        yield lambda event: live.update(Text(f"{printable(str(event))} …", "dim"), refresh=True)
 
 
-def _stages_once(console: Console) -> Callable[[str], None]:
-    seen: set[str] = set()
+def _stages_once(console: Console) -> Progress:
+    seen: set[Stage] = set()
 
-    def report(text: str) -> None:
-        verb = text.split()[0]
-        stage = text if verb in ("Size", "Resuming:") else verb
-        if stage not in seen and verb != "Starting":
-            seen.add(stage)
-            console.print(f"{stage} ...", soft_wrap=True)
+    def report(event: Event) -> None:
+        if event.stage in (Stage.SIZE, Stage.RESUMING, Stage.TRAINING):
+            console.print(f"{event} ...", soft_wrap=True)
+        elif event.stage not in seen:
+            seen.add(event.stage)
+            console.print(f"{event.stage} ...")
 
     return report

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from harness.cli.console import output
-from harness.cli.options import percentage
+from harness.flags import Percentage
 
 
 def diff(
@@ -19,7 +19,7 @@ def diff(
         bool, Option("--markdown", help="Print Markdown, for a pull request.")
     ] = False,
 ) -> int:
-    """Exit 1 if a plugin got slower, turned wrong or went missing.
+    """Exit 1 if a plugin got slower, turned wrong, or cannot be compared.
 
     Both files come from the same command with --json, on the same hardware.
     """
@@ -27,7 +27,7 @@ def diff(
     from harness.report.terminal import show_table
     from harness.results import gate, storage
 
-    share = percentage(threshold, "--threshold")
+    share = Percentage().read("--threshold", threshold)
     changes = gate.between_runs(storage.read(old), storage.read(new), share)
     table = changes_table(changes, share)
     if markdown:

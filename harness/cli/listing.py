@@ -8,7 +8,7 @@ from rich.text import Text
 from harness.cli.console import output
 from harness.contract import Implementation
 from harness.errors import UsageError
-from harness.plugins.registry import Registry, discover, missing
+from harness.selecting.registry import Registry, discover, missing
 
 
 def list_plugins() -> None:
@@ -47,4 +47,4 @@ def _status(registry: Registry, records: list[Implementation]) -> Text:
     if reason := missing(record):
         return Text(f"missing: {record.install or reason}", "yellow")
     state = "installed, needs a GPU" if record.gpu else "ready"
-    return Text.assemble((state, "green"), f": {record.summary}" * bool(record.summary))
+    return Text.assemble((state, "green"), f": {record.summary}" if record.summary else "")

@@ -4,31 +4,39 @@ import io
 import signal
 import sys
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from harness.cli import diffing, listing, measuring, reporting, scaffolding, training
+from harness.cli import diffing, listing, reporting, running, scaffolding
+from harness.cli.flags import chosen_workload, with_flags
 from harness.errors import PluginError, UnavailableError, UsageError
 
-app = typer.Typer(
-    help="Cross-check and time implementations of small models: "
-    "is it right, is it faster, and from what size on?",
-    epilog="Exit status: 0 all is well; 1 a plugin or a gate failed; 2 bad usage or input; "
-    "3 a plugin that you named cannot run here.",
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-app.command("list")(listing.list_plugins)
-app.command()(measuring.check)
-app.command()(measuring.compare)
-app.command()(measuring.sweep)
-app.command()(training.train)
-app.command()(reporting.report)
-app.command()(diffing.diff)
-app.command()(scaffolding.new)
+_RUNNING = {c.__name__: c for c in (running.check, running.compare, running.sweep, running.train)}
+
+
+def _make_app(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        help="Cross-check and time implementations of small models: "
+        "is it right, is it faster, and from what size on?",
+        epilog="Exit status: 0 all is well; 1 a plugin or a gate failed; 2 bad usage or input; "
+        "3 a plugin that you named cannot run here.",
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_before_any_command)
+    app.command("list")(listing.list_plugins)
+    for name, command in _RUNNING.items():
+        # Only the command that runs needs its flags, which cost the import of a workload.
+        if name == arguments[0]:
+            app.command(name)(with_flags(command, chosen_workload(arguments)))
+        else:
+            app.command(name, help=command.__doc__)(lambda: None)
+    for other in (reporting.report, diffing.diff, scaffolding.new):
+        app.command()(other)
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -37,7 +45,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _before_any_command(
     _: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
@@ -60,16 +67,15 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
+    arguments = arguments or ["--help"]
     try:
-        return int(app(arguments or ["--help"], prog_name="harness", standalone_mode=False) or 0)
+        return int(_make_app(arguments)(arguments, prog_name="harness", standalone_mode=False) or 0)
     except _ParserError as error:
-        message: str = error.format_message()  # type: ignore[attr-defined]
-        plugin_without_option = "extra argument" in message and ".py" in message
-        return _fail(message + "; put --impl before a plugin." * plugin_without_option, 2)
+        return _fail(_parser_message(error, arguments), 2)
     except UsageError as error:
         return _fail(error, 2)
     except MemoryError:
-        return _fail("This machine ran out of memory; use fewer rows or narrower layers.", 2)
+        return _fail("This machine ran out of memory; choose a smaller problem.", 2)
     except OSError as error:
         reason = error.strerror or error
         return _fail(f"{error.filename}: {reason}" if error.filename else reason, 2)
@@ -79,6 +85,18 @@ def run(arguments: list[str]) -> int:
         return _fail(error, 3)
     except (KeyboardInterrupt, typer.Abort):
         return _INTERRUPTED
+
+
+def _parser_message(error: Any, arguments: list[str]) -> str:
+    message: str = error.format_message()
+    if "extra argument" in message and ".py" in message:
+        return f"{message}; put --impl before a plugin."
+    if message.startswith("No such option") and arguments[0] in _RUNNING:
+        from harness.keywords import unknown_option
+
+        name = error.option_name.lstrip("-").replace("-", "_")
+        return str(unknown_option(name, arguments[0], chosen_workload(arguments)))
+    return message
 
 
 def _fail(message: object, status: int) -> int:

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from harness.prose import listed
 from harness.report import findings, units
 from harness.report.tables import Cell, Table
+from harness.results.matching import with_common_names
 from harness.results.records import Comparison, Results, Row
 from harness.results.statistics import Summary, speedup_across_runs, summarise
 
@@ -32,6 +34,7 @@ class Overview:
 
 def in_order(runs: Sequence[Results]) -> list[Results]:
     """One machine's history reads oldest first. Anything else stays as it was given."""
+    runs = with_common_names(runs)
     together = overview(runs)
     history = together is not None and together.one_machine
     return sorted(runs, key=lambda run: run.created) if history else list(runs)
@@ -102,7 +105,7 @@ def _cell(entry: Entry, name: str) -> Cell:
 
 def _fastest(entries: list[Entry]) -> str:
     leaders = [(entry.number, *next(iter(entry.summaries.items()))) for entry in entries]
-    return "the fastest is " + findings.listed(
+    return "the fastest is " + listed(
         f"{name} in run {number} ({units.duration(summary.step.value)})"
         for number, name, summary in leaders
     )
@@ -110,14 +113,14 @@ def _fastest(entries: list[Entry]) -> str:
 
 def _changes(entries: list[Entry]) -> str:
     first, last = entries[0], entries[-1]
-    changes = []
+    changes, steps = [], first.comparison.problem.steps or 1
     for name in first.summaries:
         old, new = first.comparison.row(name), last.comparison.row(name)
         if not (old and new and name in last.summaries):
             changes.append(f"{name} is now {_cell(last, name).text or 'missing'}")
-        elif (ratio := speedup_across_runs(new, old)).clear or not units.bounded(ratio):
+        elif (ratio := speedup_across_runs(new, old, steps)).clear or not units.bounded(ratio):
             word = "faster" if ratio.value > 1 else "slower"
             word += "" if units.bounded(ratio) else " (no interval)"
             changes.append(f"{name} is {units.times(max(ratio.value, 1 / ratio.value))} {word}")
-    summary = findings.listed(changes) or "no time shows a clear change"
+    summary = listed(changes) or "no time shows a clear change"
     return f"from run {first.number} to run {last.number}, {summary}"

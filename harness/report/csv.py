@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 
 from harness.report import across, findings, units
-from harness.results.records import Results
+from harness.results.records import Results, Row
 from harness.results.statistics import Estimate, Summary, summarise
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -17,6 +17,7 @@ _COLUMNS = (
     *("first_call_seconds", "cold_first_call_seconds", "setup_seconds", "total_seconds"),
     *("break_even_steps", "gflops", "gigabytes_per_second"),
     *("peak_memory_bytes", "peak_device_memory_bytes", "detail", "cause"),
+    *("verdict_by_function", "speedup_without_transfers"),
 )
 
 
@@ -31,36 +32,55 @@ def render(results: Sequence[Results]) -> str:
 
 
 def _records(results: Results) -> Iterator[dict[str, object]]:
-    failures = {row.name: row for row in findings.deciding_rows(results) if row.status.failed}
+    failures = {
+        (row.name, comparison.problem.function): row
+        for comparison in results.comparisons
+        for row in comparison.rows
+        if row.status.failed
+    }
     for comparison in results.comparisons:
         problem, summaries = comparison.problem, summarise(results, comparison)
+        shared: dict[str, object] = {
+            "created": results.created,
+            "machine": findings.machine(comparison.machine),
+            "workload": problem.workload,
+            "problem": problem.name,
+            "label": problem.label,
+            "varied": results.varied,
+            "size": comparison.size,
+            "baseline": results.baseline,
+        }
         for own in comparison.rows:
-            row = failures.get(own.name, own)
-            record: dict[str, object] = {
-                "created": results.created,
-                "machine": findings.machine(comparison.machine),
-                "workload": problem.workload,
-                "problem": problem.name,
-                "label": problem.label,
-                "function": problem.function,
-                "varied": results.varied,
-                "size": comparison.size,
-                "implementation": row.name,
-                "device": row.device.get("device"),
-                "verdict": findings.verdict(row),
-                "cases": row.cases or None,
-                "error_over_allowed": findings.worst_error(results, row),
-                "baseline": results.baseline,
-                "detail": row.detail,
-                "cause": row.failure and row.failure.cause,
-            }
-            yield record | (_figures(summaries[row.name]) if row.name in summaries else {})
+            # In a sweep, a function that is wrong at one size is wrong.
+            row = failures.get((own.name, problem.function), own)
+            figures = _figures(summaries[row.name]) if row.name in summaries else {}
+            # A check has no times, and a line for each function. Otherwise the timed one has it.
+            for function in row.functions if results.kind == "check" and row.functions else [""]:
+                yield shared | _verdict(row, function, problem.function) | figures
+
+
+def _verdict(row: Row, function: str, timed: str) -> dict[str, object]:
+    found = row.functions[function] if function else row
+    # A failure without a finite error, such as a NaN, leaves only the passing cases' figure.
+    telling = found.status.agrees or (found.error or 0) > 1
+    return {
+        "function": function or timed,
+        "implementation": row.name,
+        "device": row.device.get("device"),
+        "verdict": findings.verdict(row, function),
+        "cases": found.cases or None,
+        "error_over_allowed": found.error if telling else None,
+        "detail": found.detail,
+        "cause": found.failure and found.failure.cause,
+        "verdict_by_function": None if function else findings.by_function(row),
+    }
 
 
 def _figures(summary: Summary) -> dict[str, object]:
     return {
         **_estimate("step_seconds", summary.step),
         **(_estimate("speedup", summary.speedup) if summary.speedup else {}),
+        "speedup_without_transfers": summary.steady_speedup and summary.steady_speedup.value,
         "first_call_seconds": summary.first_call or None,
         "cold_first_call_seconds": summary.cold_first_call,
         "setup_seconds": summary.setup or None,
@@ -83,4 +103,4 @@ def _inert(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = findings.shareable(value)
-    return "'" * text.lstrip().startswith(_FORMULA_STARTS) + text
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

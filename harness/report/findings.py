@@ -1,21 +1,14 @@
 """Results in words, shared by every view. The text is plain: each view escapes it."""
 
-import re
-from collections.abc import Iterable
+from dataclasses import replace
 
 from harness.paths import without_home
+from harness.prose import counted, listed, printable
 from harness.report import units
 from harness.results import statistics
 from harness.results.crossovers import crossovers
-from harness.results.records import Comparison, Machine, Results, Row, Status
-from harness.results.statistics import Estimate
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """With control characters spelt out, so that a plugin's text cannot drive a terminal."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+from harness.results.records import Comparison, Machine, Results, Row, Status, Verdict
+from harness.results.statistics import Estimate, Summary
 
 
 def shareable(text: str) -> str:
@@ -47,20 +40,41 @@ def per(comparison: Comparison) -> str:
     return "per step" if comparison.problem.steps else "per call"
 
 
-def verdict(row: Row) -> str:
-    if row.status is Status.RIGHT and row.simulated:
-        return "right (simulated)"
-    if row.status is Status.RIGHT and row.limit:
-        return "right (limited)"
-    return "right, too slow" if row.status is Status.TOO_SLOW else str(row.status)
+def verdict(row: Row, function: str | None = None) -> str:
+    """Of the plugin, or of one of its functions."""
+    own = row.functions[function] if function else row
+    if own.status is Status.TOO_SLOW:
+        return "right, too slow" if row.probed else "not probed, too slow"
+    if own.status is not Status.RIGHT:
+        return str(own.status)
+    qualifiers = ["simulated"] if row.simulated else ["limited"] if row.limit else []
+    if own.lost_digits:
+        qualifiers.append(f"loses {counted(own.lost_digits, 'digit')}")
+    word = "right" if row.probed else "not probed"
+    return f"{word} ({', '.join(qualifiers)})" if qualifiers else word
 
 
 def deciding_rows(results: Results) -> list[Row]:
-    """For each implementation, the row that settles its verdict: its first failure, if any."""
-    chosen: dict[str, Row] = {}
-    for row in sorted(results.rows, key=lambda r: (not r.status.failed, r.status != Status.RIGHT)):
-        chosen.setdefault(row.name, row)
-    return [chosen[name] for name in dict.fromkeys(row.name for row in results.rows)]
+    """One row for each implementation: its worst, with the worst verdict of each function."""
+
+    def badness(found: Row | Verdict) -> tuple[bool, int]:
+        # Being too slow at one size takes nothing from being right at another.
+        severity = found.status.severity
+        return found.status.failed, severity if found.status.failed else -severity
+
+    by_name: dict[str, list[Row]] = {}
+    for row in results.rows:
+        by_name.setdefault(row.name, []).append(row)
+    deciding = []
+    for rows in by_name.values():
+        functions: dict[str, Verdict] = {}
+        for name, found in (pair for row in rows for pair in row.functions.items()):
+            functions[name] = max(functions.get(name, found), found, key=badness)
+        notes = list(dict.fromkeys(note for row in rows for note in row.notes))
+        digits = max(row.lost_digits for row in rows)
+        worst = max(rows, key=badness)
+        deciding.append(replace(worst, functions=functions, notes=notes, lost_digits=digits))
+    return deciding
 
 
 def worst_error(results: Results, row: Row) -> float | None:
@@ -72,19 +86,46 @@ def worst_error(results: Results, row: Row) -> float | None:
 
 def explanation(row: Row) -> list[tuple[str, str]]:
     """Everything to say about a row beyond its figures, as labels and their texts."""
-    failure = row.failure
+    failures = [found for found in row.functions.values() if found.status.failed]
+    if not any(found.detail == row.detail for found in failures):
+        failures.insert(0, Verdict(row.status, row.detail, row.failure))
     lines: list[tuple[str, object]] = []
-    if failure:
-        lines += [("function", failure.function), ("case", failure.case)]
-    lines.append(("problem" if row.status.failed else "reason", row.detail))
-    if failure:
-        step = f"at step {failure.step:,}" if failure.step else None
-        lines += [("diverges", step), ("cause", failure.cause)]
+    causes = set()
+    for found in failures:
+        # A fault in a shared helper shows in several functions, and is told once.
+        if (cause := (found.failure and found.failure.cause) or found.detail) not in causes:
+            causes.add(cause)
+            lines += _explain_verdict(found)
+    lines.append(("functions", by_function(row)))
     lines.append(("limit", row.limit))
     lines.append(("not checked", row.simulated if row.status.agrees else None))
     lines += [("note", note) for note in row.notes]
-    lines.append(("replay", failure.replay if failure else None))
+    lines.append(("replay", row.failure.replay if row.failure else None))
     return [(label, str(text)) for label, text in lines if text]
+
+
+def by_function(row: Row) -> str:
+    """Each function's verdict, where they differ."""
+    names: dict[str, list[str]] = {}
+    for name in row.functions:
+        names.setdefault(verdict(row, name), []).append(name)
+    if len(names) < 2:
+        return ""
+    return "; ".join(f"{', '.join(functions)}: {word}" for word, functions in names.items())
+
+
+def _explain_verdict(found: Verdict) -> list[tuple[str, object]]:
+    detail = ("problem" if found.status.failed else "reason", found.detail)
+    if not (failure := found.failure):
+        return [detail]
+    return [
+        ("function", failure.function),
+        ("case", failure.case),
+        detail,
+        ("diverges", f"at step {failure.step:,}" if failure.step else None),
+        ("cause", failure.cause),
+        ("however", failure.still_right),
+    ]
 
 
 def speedup(estimate: Estimate) -> str:
@@ -97,15 +138,22 @@ def time(estimate: Estimate) -> str:
     return f"{units.duration(estimate.value)} {units.margin(estimate)}".rstrip()
 
 
+def whole_run(summary: Summary, seconds: float) -> str:
+    """With a tilde if it is extrapolated from fewer steps."""
+    return f"~{units.duration(seconds)}" if summary.extrapolated else units.duration(seconds)
+
+
 def machine(host: Machine) -> str:
     settings = " ".join(f"{name}={value}" for name, value in host.environment.items())
-    cores = f"{host.cores} core{'s' * (host.cores != 1)}"
+    cores = counted(host.cores, "core")
     return ", ".join(filter(None, [host.cpu, cores, f"Python {host.python}", settings]))
 
 
 def answer(results: Results) -> list[str]:
     """Who is right, who is fastest, by how much, and from what size on."""
     sentences = [_who_is_right(deciding_rows(results))]
+    if results.partial:
+        sentences.insert(0, "The run was stopped before its end, so these results are partial.")
     if results.varied:
         sentences += _fastest_at_largest(results)
         sentences += [crossover.sentence for crossover in crossovers(results)]
@@ -124,22 +172,26 @@ def answer(results: Results) -> list[str]:
     return sentences
 
 
-def listed(names: Iterable[str], most: int = 6) -> str:
-    names = list(names)
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
 def _who_is_right(rows: list[Row]) -> str:
-    right = [r.name + " (simulated)" * bool(r.simulated) for r in rows if r.status.agrees]
-    failed = [row.name for row in rows if row.status.failed]
-    parts = [f"{listed(right)} agree{'s' * (len(right) == 1)} with the reference"] * bool(right)
-    parts += [f"{listed(failed)} failed"] * bool(failed)
+    def names(chosen: list[Row]) -> str:
+        return listed(f"{row.name} (simulated)" if row.simulated else row.name for row in chosen)
+
+    parts = []
+    if right := [row for row in rows if row.status.agrees and row.probed]:
+        parts.append(
+            f"{names(right)} {'agrees' if len(right) == 1 else 'agree'} with the reference"
+        )
+    if unprobed := [row for row in rows if row.status.agrees and not row.probed]:
+        parts.append(f"{names(unprobed)} {'was' if len(unprobed) == 1 else 'were'} not probed")
+    if unproven := [row for row in rows if row.status is Status.UNPROVEN]:
+        parts.append(f"{names(unproven)} {'is' if len(unproven) == 1 else 'are'} unproven")
+    if failed := [row for row in rows if row.status.failed and row not in unproven]:
+        parts.append(f"{names(failed)} failed")
     if not parts:
         return "Nothing could run here."
-    absent = [row.name for row in rows if row.status.absent and row.named]
-    return "; ".join(parts + [f"{listed(absent)} could not run here"] * bool(absent)) + "."
+    if absent := [row for row in rows if row.status.absent and row.named]:
+        parts.append(f"{names(absent)} could not run here")
+    return "; ".join(parts) + "."
 
 
 def _who_is_fastest(results: Results, comparison: Comparison) -> list[str]:
@@ -147,7 +199,7 @@ def _who_is_fastest(results: Results, comparison: Comparison) -> list[str]:
     if len(summaries) < 2:
         return []
     first, second = (row for name in list(summaries)[:2] if (row := comparison.row(name)))
-    lead = statistics.speedup(first, second)
+    lead = statistics.speedup(first, second, comparison.problem.steps or 1)
     if units.bounded(lead) and not lead.clear:
         opening = f"{first.name} and {second.name} are fastest, with no clear difference"
     else:

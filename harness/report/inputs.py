@@ -16,16 +16,16 @@ def read(path: Path) -> Results:
         raise UsageError(f"{path} holds no results.")
     for comparison in results.comparisons:
         if comparison.pictures and not _drawable(comparison.pictures, comparison):
-            raise UsageError(f"{path} is damaged: its curves or boundaries cannot be drawn.")
+            raise UsageError(f"{path} is damaged: its pictures cannot be drawn.")
     return results
 
 
 def _drawable(pictures: Pictures, comparison: Comparison) -> bool:
-    grids = [boundary.grid for boundary in pictures.boundaries.values()]
+    grids = [regions.grid for regions in pictures.regions.values()]
     lines = [line for grid in grids for line in grid]
     return (
-        all(comparison.row(name) for name in [*pictures.curves, *pictures.boundaries])
-        and all(len(curve.steps) == len(curve.losses) > 0 for curve in pictures.curves.values())
+        all(comparison.row(name) for name in [*pictures.curves, *pictures.regions])
+        and all(len(curve.steps) == len(curve.values) > 0 for curve in pictures.curves.values())
         and all(len(point) == 3 and point[2] in range(10) for point in pictures.points)
         and all(len(grid) == len(grids[0]) > 1 and len(pictures.extent) == 4 for grid in grids)
         and all(len(line) == len(lines[0]) > 1 and line.isdecimal() for line in lines)

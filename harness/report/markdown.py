@@ -18,7 +18,7 @@ def render(results: Sequence[Results]) -> str:
     if together := across.overview(runs):
         blocks += [render_table(across.table(together)), _list(across.answer(together))]
     for number, run in enumerate(runs, 1):
-        blocks += _run(run, f"Run {number}: " * (len(runs) > 1))
+        blocks += _run(run, f"Run {number}: " if len(runs) > 1 else "")
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -29,7 +29,7 @@ def render(results: Sequence[Results]) -> bytes:
         )
     charts, footer = [], []
     for number, (run, own) in enumerate(drawn, 1):
-        prefix = f"{number}. " * (len(drawn) > 1)
+        prefix = f"{number}. " if len(drawn) > 1 else ""
         charts += [replace(chart, title=prefix + chart.title) for chart in own]
         footer += [prefix + findings.heading(run), across.hardware(run)]
     # A machine that several runs share is named once, after the last of them.

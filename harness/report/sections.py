@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from harness.report import across, findings, tables
 from harness.report.charts import bars, curves
-from harness.report.charts.boundaries import Drawing, boundaries
 from harness.report.charts.canvas import Chart
+from harness.report.charts.regions import Drawing, drawings_of
 from harness.report.palette import Palette
 from harness.report.tables import Table
-from harness.results.records import Comparison, Results, Row
+from harness.results.records import Comparison, Pictures, Results, Row
 from harness.results.statistics import summarise
 
 
@@ -69,9 +69,12 @@ def of_run(results: Results, palette: Palette) -> list[Section]:
             _present(bars.samples(results, c, palette) for c in _sampled(results)),
         ),
     ]
+    if results.gate:
+        gate = tables.tables(results)[-1]
+        timing.insert(0, Section(gate.title, "", tables=[gate]))
     failed = any(row.status.failed for row in rows)
     sections = [right, *timing] if failed else [*timing, right]
-    sections += [_learning(results, comparison, palette) for comparison in unsized]
+    sections += [_pictures(c.pictures, results.baseline, palette) for c in unsized if c.pictures]
     return [s for s in sections if s.charts or s.tables or s.drawings]
 
 
@@ -98,14 +101,13 @@ def of_overview(together: across.Overview, palette: Palette) -> Section:
     return Section(together.title, guide, charts, [across.table(together)])
 
 
-def _learning(results: Results, comparison: Comparison, palette: Palette) -> Section:
-    pictures = comparison.pictures
-    drawings = boundaries(pictures, results.baseline) if pictures else []
+def _pictures(pictures: Pictures, baseline: str | None, palette: Palette) -> Section:
+    drawings = drawings_of(pictures, baseline)
     guide = "Curves that agree lie on top of each other; a slow plugin's stops early."
     if drawings:
-        guide += " On each decision boundary, black marks any disagreement."
-    charts = curves.losses(results, comparison, palette)
-    return Section("Do they learn the same thing?", guide, charts, drawings=drawings)
+        guide += f" On each {pictures.regions_name}, black marks any disagreement."
+    charts = curves.over_steps(pictures, baseline, palette)
+    return Section(pictures.title, guide, charts, drawings=drawings)
 
 
 def _sampled(results: Results) -> list[Comparison]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import TypeVar
 
+from harness.prose import counted, listed
 from harness.report import findings, units
-from harness.results.gate import Change
+from harness.results.gate import Change, against_baseline
 from harness.results.records import Results, Row, Status
 from harness.results.statistics import Summary, summarise
 
@@ -14,6 +15,7 @@ T = TypeVar("T")
 
 RIGHT, FASTER = "Is it right?", "Is it faster?"
 SET_UP, RESOURCES = "What does set-up cost?", "What does it use?"
+_SPEEDUPS = ["speed-up", "without transfers"]
 
 
 @dataclass(frozen=True)
@@ -39,22 +41,46 @@ def tables(results: Results) -> list[Table]:
         found += [_speeds(results), _set_up(results), _resources(results)]
     else:
         found.append(_speeds_by_problem(results))
+    if gate := results.gate:
+        changes = against_baseline(results, gate.threshold, gate.at_least)
+        found.append(changes_table(changes, gate.threshold, gate.at_least))
     return [table for table in map(_without_empty_columns, found) if len(table.header) > 1]
 
 
-def changes_table(changes: Sequence[Change], threshold: float) -> Table:
+def changes_table(
+    changes: Sequence[Change], threshold: float | None, at_least: float | None = None
+) -> Table:
     def change_in_time(change: Change) -> list[Cell]:
         if not (ratio := change.slowdown):
             return [Cell(""), Cell("")]
-        interval = f"{ratio.low - 1:+.1%} to {ratio.high - 1:+.1%}"
+        if at_least is not None:
+            gain = ratio.inverse()
+            ends = (
+                f"{units.times(gain.low)} to {units.times(gain.high)}"
+                if units.bounded(ratio)
+                else ""
+            )
+            return [Cell(units.times(gain.value), gain.value), Cell(ends, gain.low)]
+        interval = f"{ratio.low - 1:+.1%} to {ratio.high - 1:+.1%}" if units.bounded(ratio) else ""
         return [Cell(f"{ratio.value - 1:+.1%}", ratio.value), Cell(interval, ratio.low)]
 
-    regressed = findings.listed(dict.fromkeys(c.name for c in changes if c.regressed))
+    regressed = listed(dict.fromkeys(c.name for c in changes if c.regressed))
+    outcome = f"The gate fails on {regressed}." if regressed else "The gate passes."
+    if not regressed and any(change.verdict == "inconclusive" for change in changes):
+        outcome = (
+            "The gate passes on the estimate, but is inconclusive: raise --budget to settle it."
+        )
+    questions = (
+        [] if threshold is None else [f"Did it get slower, by more than {threshold * 100:g}%?"]
+    )
+    if at_least is not None:
+        questions.append(f"Is it at least {at_least:g}x as fast?")
+    figure = "time" if at_least is None else "speed-up"
     return Table(
-        f"Did it get slower, by more than {threshold * 100:g}%?",
-        ["implementation", "problem", "verdict", "time", "95% interval"],
+        " ".join(questions),
+        ["implementation", "problem", "verdict", figure, "95% interval"],
         [[Cell(c.name), Cell(c.problem), Cell(c.verdict), *change_in_time(c)] for c in changes],
-        [f"The gate fails on {regressed}." if regressed else "The gate passes."],
+        [outcome],
         text_columns=3,
     )
 
@@ -70,33 +96,51 @@ def _verdicts(results: Results) -> Table:
     for row in findings.deciding_rows(results):
         own = [other for other in results.rows if other.name == row.name]
         gaps = [r.difference for r in own if r.difference is not None and row.status.agrees]
-        labels = sum(r.labels or 0 for r in own if row.status.agrees)
-        same = sum(r.identical_labels or 0 for r in own)
+        agreements = [r.agreement for r in own if r.agreement and row.status.agrees]
+        same, total = sum(a.identical for a in agreements), sum(a.total for a in agreements)
+        steps = [found.steps for found in row.functions.values() if found.steps]
         rows.append(
             [
                 Cell(row.name),
                 Cell(findings.verdict(row)),
                 _cell(row.cases if row.status.agrees and row.cases else None, str),
+                _cell(max(steps) if row.status.agrees and steps else None, "{:,}".format),
                 _cell(findings.worst_error(results, row), units.share),
                 _cell(max(gaps, default=None), units.difference),
-                Cell(f"{same:,}/{labels:,}", same / labels) if labels else Cell(""),
+                Cell(f"{same:,}/{total:,}", same / total) if total else Cell(""),
             ]
         )
-    header = ["implementation", "verdict", "cases", "error / allowed", "diff from baseline"]
-    return Table(RIGHT, [*header, "identical labels"], rows, text_columns=2)
+    header = [
+        "implementation",
+        "verdict",
+        "cases",
+        "steps",
+        "error / allowed",
+        "diff from baseline",
+    ]
+    answers = next((row.agreement.name for row in results.rows if row.agreement), "")
+    return Table(RIGHT, [*header, f"identical {answers}"], rows, text_columns=2)
 
 
 def _speed_cells(results: Results, name: str, summary: Summary) -> list[Cell]:
-    ratio = summary.speedup
+    ratio, steady = summary.speedup, summary.steady_speedup
     against = Cell("baseline", 1.0) if name == results.baseline else Cell("")
     return [
         Cell(findings.time(summary.step), summary.step.value),
         Cell(findings.speedup(ratio), ratio.value) if ratio else against,
+        Cell(units.times(steady.value), steady.value) if steady else Cell(""),
     ]
 
 
 def _interval_note(rows: list[list[Cell]]) -> list[str]:
-    return ["± is the 95% interval."] * any("±" in cell.text for row in rows for cell in row)
+    return ["± is the 95% interval."] if any("±" in c.text for row in rows for c in row) else []
+
+
+def _transfer_note(results: Results) -> list[str]:
+    summaries = (s for c in results.comparisons for s in summarise(results, c).values())
+    if not any(summary.steady_speedup for summary in summaries):
+        return []
+    return ["A speed-up counts upload, preparation and download. The time beside it does not."]
 
 
 def _speeds(results: Results) -> Table:
@@ -107,22 +151,21 @@ def _speeds(results: Results) -> Table:
             Cell(name),
             _cell(summary.first_call or None, units.duration),
             *_speed_cells(results, name, summary),
-            Cell("~" * summary.extrapolated + units.duration(summary.total), summary.total)
-            if steps
-            else Cell(""),
+            Cell(findings.whole_run(summary, summary.total), summary.total) if steps else Cell(""),
         ]
         for name, summary in summaries.items()
     ]
     notes = _interval_note(rows)
     if any(summary.extrapolated for summary in summaries.values()):
-        set_up = ", with set-up" * any(summary.setup for summary in summaries.values())
+        set_up = ", with set-up" if any(summary.setup for summary in summaries.values()) else ""
         notes = [" ".join([*notes, f"~ is extrapolated to {steps:,} steps{set_up}."])]
+    notes += _transfer_note(results)
     notes += [
         f"{name} had to compile: its first call took {units.duration(cold)} with a cold cache."
         for name, summary in summaries.items()
         if (cold := summary.cold_first_call)
     ]
-    header = ["implementation", "first call", findings.per(comparison), "speed-up", "whole run"]
+    header = ["implementation", "first call", findings.per(comparison), *_SPEEDUPS, "whole run"]
     return Table(FASTER, header, rows, notes)
 
 
@@ -130,13 +173,11 @@ def _set_up(results: Results) -> Table:
     (comparison,) = results.comparisons
 
     def phase(row: Row, name: str) -> Cell:
-        return _cell(
-            median(getattr(p, name) for p in row.phases) if row.phases else None, units.duration
-        )
+        return _cell(median([getattr(p, name) for p in row.phases] or [0]) or None, units.duration)
 
     def break_even(summary: Summary) -> Cell:
         unit = "step" if comparison.problem.steps else "call"
-        return _cell(summary.break_even, lambda count: f"{count:,} {unit}{'s' * (count != 1)}")
+        return _cell(summary.break_even, lambda count: counted(count, unit))
 
     names = ["startup", "upload", "prepare", "download"]
     rows = [
@@ -172,7 +213,8 @@ def _speeds_by_problem(results: Results) -> Table:
     rows = []
     for comparison in results.comparisons:
         function = Cell(findings.subject(results, comparison))
-        host = Cell(str(hosts.index(findings.machine(comparison.machine)) + 1) * (len(hosts) > 1))
+        number = hosts.index(findings.machine(comparison.machine)) + 1
+        host = Cell(str(number) if len(hosts) > 1 else "")
         lead = [host, function, _cell(comparison.size, "{:,}".format)]
         for name, summary in summarise(results, comparison).items():
             rate = _cell(
@@ -180,16 +222,16 @@ def _speeds_by_problem(results: Results) -> Table:
             )
             rows.append([*lead, Cell(name), *_speed_cells(results, name, summary), rate])
         rows += [
-            [*lead, Cell(row.name), Cell("dropped"), Cell("too slow"), Cell("")]
+            [*lead, Cell(row.name), Cell("dropped"), Cell("too slow"), Cell(""), Cell("")]
             for row in comparison.rows
             if row.status is Status.TOO_SLOW
         ]
     if not rows:
         return Table("", [], [])
     per = " or ".join(dict.fromkeys(map(findings.per, results.comparisons)))
-    header = ["machine", "function", results.varied or "", "implementation", per, "speed-up"]
+    header = ["machine", "function", results.varied or "", "implementation", per, *_SPEEDUPS]
     header.append("GB/s" if streaming else "GFLOP/s")
-    notes = [*_interval_note(rows), *_copy_rate_note(results)]
+    notes = [*_interval_note(rows), *_transfer_note(results), *_copy_rate_note(results)]
     return Table(FASTER, header, rows, notes, text_columns=4)
 
 

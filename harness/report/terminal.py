@@ -9,8 +9,8 @@ from rich.padding import Padding
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from harness.prose import printable
 from harness.report import findings, units
-from harness.report.findings import printable
 from harness.report.tables import Table, tables
 from harness.results.records import Results, Row, Status
 
@@ -65,7 +65,7 @@ def show_table(table: Table, console: Console) -> None:
 
 
 def _show_explanation(row: Row, console: Console) -> None:
-    if not (lines := dict.fromkeys(findings.explanation(row))):
+    if not (lines := findings.explanation(row)):
         return
     console.print()
     style = "bold red" if row.status.failed else "bold"
@@ -79,7 +79,8 @@ def _show_explanation(row: Row, console: Console) -> None:
     console.print(Padding(grid, (0, 0, 0, 2), expand=False))
     if row.failure and row.failure.replay:
         # Unwrapped, so that it can be pasted.
-        replay = Text.assemble(("  replay    ", "dim"), printable(row.failure.replay))
+        width = max(len(label) for label, _ in lines)
+        replay = Text.assemble((f"  {'replay':{width}}  ", "dim"), printable(row.failure.replay))
         console.print(replay, soft_wrap=True)
 
 

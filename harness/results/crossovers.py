@@ -8,7 +8,7 @@ from itertools import pairwise
 from harness.results.records import Results
 from harness.results.statistics import Estimate, summarise
 
-_UNITS = {"rows": "{} rows", "length": "{} elements", "width": "width {}", "threads": "{} threads"}
+_UNITS = {"rows": "{} rows", "length": "{} elements", "threads": "{} threads"}
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,9 @@ def _sentence(
     name: str, results: Results, speedups: dict[int, Estimate], crossings: list[float]
 ) -> str:
     def amount(size: float) -> str:
-        text = _UNITS.get(results.varied or "", "{}").format(f"{round(size):,}")
+        if results.varied not in _UNITS:
+            return f"{results.varied} {round(size):,}"
+        text = _UNITS[results.varied].format(f"{round(size):,}")
         return text.removesuffix("s") if round(size) == 1 else text
 
     def about(size: float) -> str:

@@ -1,8 +1,9 @@
-"""Did it get slower? One test, for rows timed side by side and for saved runs."""
+"""Did it get slower, or is it fast enough? For rows timed side by side, and for saved runs."""
 
 from dataclasses import dataclass
 
 from harness.errors import UsageError
+from harness.results.matching import with_common_names
 from harness.results.records import Comparison, Machine, Results, Row
 from harness.results.statistics import Estimate, speedup_across_runs, summarise
 
@@ -13,67 +14,94 @@ class Change:
     problem: str
     verdict: str
     regressed: bool
+    """Whether it fails the gate."""
     slowdown: Estimate | None = None
     """New time over old time."""
 
 
-def judge(name: str, problem: str, speedup: Estimate, threshold: float) -> Change:
-    """A regression is a slowdown past the threshold whose interval excludes no change."""
-    slowdown = speedup.inverse()
-    if not slowdown.clear:
-        return Change(name, problem, "no clear difference", False, slowdown)
-    if slowdown.value > 1 + threshold:
-        return Change(name, problem, "regression", True, slowdown)
-    verdict = "faster" if slowdown.value < 1 else "slower, tolerated"
-    return Change(name, problem, verdict, False, slowdown)
+def judge(
+    name: str,
+    problem: str,
+    speedup: Estimate,
+    threshold: float | None,
+    at_least: float | None = None,
+) -> Change:
+    """The estimate decides against a threshold, however wide its interval."""
+    slowdown, failed = speedup.inverse(), False
+    if threshold is not None and slowdown.value > 1 + threshold:
+        verdict, failed = "regression", True
+    elif at_least is not None and speedup.low < at_least:
+        verdict, failed = "not surely fast enough", True
+    elif threshold is not None and slowdown.high > 1 + threshold:
+        verdict = "inconclusive"
+    elif not slowdown.clear:
+        verdict = "no clear difference"
+    else:
+        verdict = "faster" if slowdown.value < 1 else "slower, tolerated"
+    return Change(name, problem, verdict, failed, slowdown)
 
 
-def against_baseline(results: Results, threshold: float) -> list[Change]:
+def against_baseline(
+    results: Results, threshold: float | None, at_least: float | None = None
+) -> list[Change]:
+    """One change for each row but the baseline's, and those that nobody named and cannot run."""
     changes = []
     for comparison in results.comparisons:
         summaries, problem = summarise(results, comparison), _title(comparison)
-        if (baseline := comparison.row(results.baseline)) and not baseline.samples:
+        baseline = comparison.row(results.baseline)
+        if baseline and baseline.status.agrees and not baseline.samples:
             raise UsageError(f"The gate needs the time of {baseline.name}: {baseline.detail}.")
         for row in comparison.rows:
             summary = summaries.get(row.name)
             if summary and summary.speedup:
-                changes.append(judge(row.name, problem, summary.speedup, threshold))
-            elif not summary and not row.status.absent:
+                changes.append(judge(row.name, problem, summary.speedup, threshold, at_least))
+            elif summary and row is not baseline:
+                changes.append(Change(row.name, problem, "the baseline has no time", True))
+            elif not summary and (row.named or not row.status.absent):
                 changes.append(Change(row.name, problem, _untimed(row), True))
     return changes
 
 
 def between_runs(old: Results, new: Results, threshold: float) -> list[Change]:
-    """One change for each row that was right in `old`, and each that fails only in `new`."""
-    before, after = _by_identity(old), _by_identity(new)
+    """One change for each row of either run. A row that cannot be compared fails."""
+    for which, run in [("old", old), ("new", new)]:
+        if run.partial:
+            raise UsageError(f"The {which} run was stopped before its end; run it again.")
+        if run.kind == "check":
+            raise UsageError(f"The {which} run is from check, and has no times; use compare.")
+    before, after = map(_by_identity, with_common_names([old, new]))
     if not {problem for problem, _ in before} & {problem for problem, _ in after}:
-        raise UsageError("The two runs have no problem in common; repeat the old run's command.")
+        raise UsageError(
+            "The two runs have no problem in common: their settings or their data differ. "
+            "Repeat the old run's command."
+        )
     changes = []
-    for key, (comparison, row) in before.items():
-        if key in after:
-            _require_same_hardware(comparison, row, *after[key])
-            _require_same_threads(comparison.machine, after[key][0].machine)
-        if row.status.agrees:
-            twin = after[key][1] if key in after else None
-            changes.append(_change(row, twin, _title(comparison), threshold))
-    changes += [
-        Change(row.name, _title(comparison), f"new, and {row.status}", True)
-        for key, (comparison, row) in after.items()
-        if row.status.failed and (key not in before or before[key][1].status.absent)
-    ]
+    for key, (comparison, _) in (before | after).items():
+        if key in before and key in after:
+            _require_same_hardware(*before[key], *after[key])
+            _require_same_threads(before[key][0].machine, comparison.machine)
+        old_row, new_row = (run[key][1] if key in run else None for run in (before, after))
+        if change := _change(key[1], comparison, old_row, new_row, threshold):
+            changes.append(change)
     if not changes:
-        raise UsageError("Nothing was right in the old run, so there is nothing to compare with.")
+        raise UsageError("Nothing was timed in either run, so there is nothing to compare.")
     return changes
 
 
-def _change(old: Row, new: Row | None, problem: str, threshold: float) -> Change:
+def _change(
+    name: str, comparison: Comparison, old: Row | None, new: Row | None, threshold: float
+) -> Change | None:
+    problem, present = _title(comparison), [row for row in (old, new) if row]
+    if not any(row.samples or row.named or row.status.failed for row in present):
+        return None  # Nobody asked for it, and it has never run here.
     if new is None or new.status.absent:
-        return Change(old.name, problem, "missing", True)
-    if new.status.failed or (old.samples and not new.samples):
-        return Change(old.name, problem, _untimed(new), True)
-    if not old.samples:
-        return Change(old.name, problem, "still right; the old run has no time", False)
-    return judge(old.name, problem, speedup_across_runs(new, old), threshold)
+        return Change(name, problem, "missing", True)
+    if new.status.failed or not new.samples:
+        return Change(name, problem, _untimed(new), True)
+    if old is None or old.status.failed or not old.samples:
+        return Change(name, problem, "no old time", True)
+    speedup = speedup_across_runs(new, old, comparison.problem.steps or 1)
+    return judge(name, problem, speedup, threshold)
 
 
 def _untimed(row: Row) -> str:
@@ -81,8 +109,8 @@ def _untimed(row: Row) -> str:
 
 
 def _title(comparison: Comparison) -> str:
-    problem = comparison.problem
-    return f"{problem.name} {problem.function}" + (f" at {comparison.size}" * bool(comparison.size))
+    title = f"{comparison.problem.name} {comparison.problem.function}"
+    return f"{title} at {comparison.size}" if comparison.size else title
 
 
 def _by_identity(results: Results) -> dict[tuple[str, str], tuple[Comparison, Row]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.errors import UsageError
 from harness.results import storage
-from harness.results.records import FORMAT, Results, Status
+from harness.results.records import FORMAT, VERSION, Results, Status
 
 _BASELINE = "numpy"
 _IDENTITY = ("workload", "name", "function", "settings")
@@ -27,20 +27,18 @@ def from_json(document: dict[str, Any], path: Path) -> Results:
             f"{path} is a pytest-benchmark file, but has no benchmark that passed "
             "from harness.testing.benchmarks."
         )
-    results = storage.from_json(translated, path)
-    _note_gaps(results)
-    return results
+    return storage.from_json(translated, path)
 
 
-def _note_gaps(results: Results) -> None:
+def _note_gaps(comparisons: list[Any]) -> None:
     """pytest-benchmark saves nothing of a benchmark that was skipped or that raised."""
-    for comparison in results.comparisons:
-        siblings = [c for c in results.comparisons if c.problem.name == comparison.problem.name]
-        for row in comparison.rows:
-            if gaps := [c.problem.function for c in siblings if not c.row(row.name)]:
-                row.notes.append(
-                    f"The file has no {' or '.join(gaps)} of it: pytest skipped that, or it failed."
-                )
+    for comparison in comparisons:
+        alike = [c for c in comparisons if c["problem"]["name"] == comparison["problem"]["name"]]
+        for row in comparison["rows"]:
+            lacking = [c for c in alike if all(r["name"] != row["name"] for r in c["rows"])]
+            if gaps := " or ".join(c["problem"]["function"] for c in lacking):
+                note = f"The file has no {gaps} of it: pytest skipped that, or it failed."
+                row["notes"] = [*row.get("notes", []), note]
 
 
 def _translate(benchmarks: list[Any], created: str) -> dict[str, Any]:
@@ -56,13 +54,15 @@ def _translate(benchmarks: list[Any], created: str) -> dict[str, Any]:
         if twin := next((other for other in rows if other["name"] == row["name"]), None):
             # Timed twice: all its samples count, and a failure stands.
             twin["samples"] += row.pop("samples")
-            if twin["status"] is Status.RIGHT:
+            if twin["status"] == Status.RIGHT:
                 twin.update(row)
         else:
             rows.append(row)
+    _note_gaps(list(comparisons.values()))
     names = [row["name"] for comparison in comparisons.values() for row in comparison["rows"]]
     return {
         "format": FORMAT,
+        "version": VERSION,
         "kind": "compare",
         "command": "pytest --benchmark-only --benchmark-json results.json",
         "created": datetime.fromisoformat(created).astimezone(UTC).isoformat(timespec="seconds"),
@@ -80,9 +80,16 @@ def _row(record: dict[str, Any], stats: dict[str, Any]) -> dict[str, Any]:
         "steps": record["steps"],
         "seconds": stats.get("data") or [stats["median"]],
     }
+    if "row" in record:
+        row: dict[str, Any] = record["row"]
+        # The time is this function's, so another that was too slow to run takes nothing from it.
+        status = Status.RIGHT if row["status"] == Status.TOO_SLOW else row["status"]
+        return row | {"status": status, "samples": [sample]}
+    # Release 0.1 checked the timed outputs only.
     return {
         "name": record["name"],
         "status": Status.RIGHT if record["right"] is True else Status.WRONG,
+        "probed": False,
         "detail": record["detail"],
         "error": record["error"],
         "samples": [sample],

@@ -6,20 +6,24 @@ from enum import StrEnum
 from typing import Any
 
 FORMAT = "harness-results"
-VERSION = 1
+VERSION = 2
 
 
 class Status(StrEnum):
+    """From the best to the worst."""
+
     RIGHT = "right"
     TOO_SLOW = "too slow"
     """Right on the probe cases, but too slow to run this problem."""
-    WRONG = "wrong"
-    RAISED = "raised"
-    CRASHED = "crashed"
-    TIMED_OUT = "timed out"
-    OUT_OF_MEMORY = "out of memory"
-    UNAVAILABLE = "unavailable"
     UNSUPPORTED = "unsupported"
+    UNAVAILABLE = "unavailable"
+    UNPROVEN = "unproven"
+    """Nothing was wrong, but too little could be asked."""
+    OUT_OF_MEMORY = "out of memory"
+    TIMED_OUT = "timed out"
+    CRASHED = "crashed"
+    RAISED = "raised"
+    WRONG = "wrong"
 
     @property
     def agrees(self) -> bool:
@@ -33,10 +37,14 @@ class Status(StrEnum):
     def failed(self) -> bool:
         return not self.agrees and not self.absent
 
+    @property
+    def severity(self) -> int:
+        return list(Status).index(self)
 
-@dataclass
+
+@dataclass(frozen=True)
 class Failure:
-    """Where a plugin first failed. What the failure was is its row's `detail`."""
+    """Where a function first failed. What the failure was is its verdict's `detail`."""
 
     function: str
     case: str
@@ -45,9 +53,28 @@ class Failure:
     """The first step after which the result is outside its allowance."""
     cause: str | None = None
     replay: str = ""
+    still_right: str | None = None
+    """What it does get right, such as "every ordinary case passes"."""
 
 
-@dataclass
+@dataclass(frozen=True)
+class Verdict:
+    """What was shown about one function of one plugin."""
+
+    status: Status
+    detail: str = ""
+    """Why it is not simply right: the mismatch, the error, or what is missing."""
+    failure: Failure | None = None
+    cases: int = 0
+    error: float | None = None
+    """Its largest finite error, as a share of the allowance."""
+    lost_digits: int = 0
+    """How many digits its way of rounding loses, where it passed the allowance by that alone."""
+    steps: int | None = None
+    """The most steps that were checked in one call on the problem."""
+
+
+@dataclass(frozen=True)
 class Sample:
     """One round: `seconds` has the time of each call, and each call took `steps` steps."""
 
@@ -56,9 +83,11 @@ class Sample:
     round: int
     steps: int
     seconds: list[float]
+    waited: float = 0.0
+    """How long the process waited for a core during the round."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Phases:
     """What one process spent outside the steady steps."""
 
@@ -67,44 +96,61 @@ class Phases:
     upload: float
     prepare: float
     first_call: float
+    """With whatever the first upload and preparation took beyond later ones."""
     download: float
     peak_memory: int | None = None
     peak_device_memory: int | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
+class Agreement:
+    """How many of a workload's discrete answers are identical to the baseline's."""
+
+    name: str
+    identical: int
+    total: int
+
+
+@dataclass(frozen=True)
 class Row:
-    """One implementation on one problem."""
+    """One implementation on one problem. Its first fields sum up the verdicts in `functions`."""
 
     name: str
     status: Status
     named: bool = False
     """Whether the user asked for it by name."""
     detail: str = ""
-    """Why it is not simply right: the mismatch, the error, or what to install."""
     failure: Failure | None = None
+    cases: int = 0
+    error: float | None = None
+    lost_digits: int = 0
+    functions: dict[str, Verdict] = field(default_factory=dict)
+    probed: bool = True
+    """False if the user left the probe cases out."""
+    source: str = ""
+    """What follows `--impl` to run it again."""
     limit: str = ""
     """The limit that it declares, where that excluded a case."""
     simulated: str = ""
     """What the simulation left unchecked; empty for a real run."""
     notes: list[str] = field(default_factory=list)
     device: dict[str, str] = field(default_factory=dict)
-    cases: int = 0
-    error: float | None = None
-    """Its largest finite error, as a share of the allowance. Above 1 is wrong."""
     difference: float | None = None
     """Its largest difference from the baseline, after the same steps."""
-    identical_labels: int | None = None
-    labels: int | None = None
+    agreement: Agreement | None = None
     earliest_call: float | None = None
-    """The run's very first call into it, a tiny one, which pays for any cold compile."""
-    seconds_per_flop: float | None = None
-    """Its best pace on the probe cases, from which a problem's time is forecast."""
+    """The run's very first call into it, which pays for any cold compile."""
     phases: list[Phases] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
+    sequential: bool = False
+    """Whether the samples so far decided when timing ended, which its intervals allow for."""
+
+    # The documented names of `agreement`'s counts.
+    identical_labels = property(lambda row: row.agreement and row.agreement.identical)
+    labels = property(lambda row: row.agreement and row.agreement.total)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Machine:
     cpu: str
     cores: int
@@ -115,7 +161,7 @@ class Machine:
     environment: dict[str, str]
 
 
-@dataclass
+@dataclass(frozen=True)
 class ProblemInfo:
     name: str
     workload: str
@@ -128,32 +174,40 @@ class ProblemInfo:
     bytes_moved: int | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Curve:
     steps: list[int]
-    losses: list[float]
+    values: list[float]
+
+    losses = property(lambda curve: curve.values)  # Its documented name.
 
 
-@dataclass
-class Boundary:
-    """Predicted labels over a grid: a digit a point, a string a row, the lowest row first."""
+@dataclass(frozen=True)
+class Regions:
+    """A plane divided into regions: a digit a point, a string a row, the lowest row first."""
 
     grid: list[str]
-    own_weights: bool
-    """False if the plugin was too slow to train, and predicted from the baseline's weights."""
+    remark: str = ""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Pictures:
+    """A workload's own pictures of each plugin's results, with the words that go with them."""
+
+    title: str
+    curve_name: str = ""
     curves: dict[str, Curve] = field(default_factory=dict)
-    boundaries: dict[str, Boundary] = field(default_factory=dict)
+    regions_name: str = ""
+    regions: dict[str, Regions] = field(default_factory=dict)
     extent: list[float] = field(default_factory=list)
-    """The grid's left, right, bottom and top."""
+    """The plane's left, right, bottom and top."""
     points: list[list[float]] = field(default_factory=list)
-    """Some of the data, as x, y and label."""
+    """Points to draw on the plane, as x, y and the digit of a region."""
+
+    boundaries = property(lambda pictures: pictures.regions)  # Its documented name.
 
 
-@dataclass
+@dataclass(frozen=True)
 class Comparison:
     """Implementations side by side: one problem, on one machine."""
 
@@ -177,7 +231,16 @@ class Comparison:
         return next((row for row in self.rows if row.name == name), None)
 
 
-@dataclass
+@dataclass(frozen=True)
+class Gate:
+    """What `compare` was asked to enforce, and whether it held."""
+
+    threshold: float | None
+    at_least: float | None
+    passed: bool
+
+
+@dataclass(frozen=True)
 class Results:
     kind: str
     """`check`, `compare` or `sweep`."""
@@ -190,6 +253,9 @@ class Results:
     left_out: dict[str, str] = field(default_factory=dict)
     """Implementations and packages that did not run, with the reason for each."""
     seconds: float = 0.0
+    partial: bool = False
+    """Whether the run was stopped before its end."""
+    gate: Gate | None = None
     format: str = FORMAT
     version: int = VERSION
 
@@ -200,11 +266,13 @@ class Results:
     @property
     def exit_status(self) -> int:
         rows = self.rows
-        if any(row.status.failed for row in rows):
+        if self.partial or any(row.status.failed for row in rows):
             return 1
         ran = {row.name for row in rows if row.status.agrees}
         asked_for = {row.name for row in rows if row.named or row.name == self.baseline}
-        return 0 if ran and asked_for <= ran else 3
+        if not ran or not asked_for <= ran:
+            return 3
+        return 1 if self.gate and not self.gate.passed else 0
 
     @property
     def ok(self) -> bool:

@@ -5,14 +5,20 @@ The unit of evidence is the process: rounds within one share its memory layout a
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, median, quantiles, variance
 
 from harness.results.records import Comparison, Results, Row, Sample, Status
 
 CONFIDENCE = 0.95
+# Stopping once an interval is tight favours runs whose spread was small by luck. Intervals drawn
+# at this level then still hold the truth 95 times in 100.
+_SEQUENTIAL_CONFIDENCE = 0.98
 NOISY_SPREAD = 0.15
+# Beyond this excess of the mean over the median, in every process, it is no chance skew.
+_CLEAR_STALLS = 1.25
+_MATERIAL_TRANSFERS = 1.1
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,12 @@ class Summary:
     """Every figure that a view shows for one right, timed row."""
 
     step: Estimate
+    cost: float
+    """A step with its share of the run's upload, preparation and download. It decides the rank."""
     speedup: Estimate | None
+    """The baseline's cost over this row's."""
+    steady_speedup: Estimate | None
+    """The same for the steps alone, where that is a different story."""
     first_call: float
     """In a new process, with whatever the plugin caches on disk already there."""
     cold_first_call: float | None
@@ -64,36 +75,42 @@ def step_seconds(sample: Sample) -> float:
     return median(sample.seconds) / sample.steps
 
 
-def step_time(row: Row) -> Estimate:
-    return _estimate(_log_times(row))
+def step_time(row: Row, steps: float = math.inf) -> Estimate:
+    """With a step's share of the transfers, in a run of so many steps."""
+    return _widened(_estimate(list(_log_times(row, steps).values()), row.sequential), row)
 
 
-def speedup(row: Row, baseline: Row) -> Estimate:
-    """From rounds that ran side by side, so that drift cancels."""
+def speedup(row: Row, baseline: Row, steps: float = math.inf) -> Estimate:
+    """For a run of so many steps. It pairs rounds that ran side by side, so that drift cancels."""
     theirs = {(s.process, s.round): step_seconds(s) for s in baseline.samples}
-    pairs = [
-        (s.process, theirs[s.process, s.round] / step_seconds(s))
-        for s in row.samples
-        if (s.process, s.round) in theirs
-    ]
-    return _estimate(_log_medians(pairs)) if pairs else speedup_across_runs(row, baseline)
+    ratios = defaultdict(list)
+    for sample in row.samples:
+        if (key := (sample.process, sample.round)) in theirs:
+            ratios[sample.process].append(math.log(theirs[key] / step_seconds(sample)))
+    if not ratios:
+        return speedup_across_runs(row, baseline, steps)
+    ours, others = _log_excess(row, steps), _log_excess(baseline, steps)
+    logs = [median(rounds) + others[process] - ours[process] for process, rounds in ratios.items()]
+    return _widened(_estimate(logs, row.sequential), row, baseline)
 
 
-def speedup_across_runs(row: Row, baseline: Row) -> Estimate:
+def speedup_across_runs(row: Row, baseline: Row, steps: float = math.inf) -> Estimate:
     """From rows that were timed apart: Welch's interval."""
-    ours, theirs = _log_times(row), _log_times(baseline)
+    ours, theirs = (list(_log_times(each, steps).values()) for each in (row, baseline))
     centre = fmean(theirs) - fmean(ours)
     if min(len(ours), len(theirs)) < 2:
         return Estimate(math.exp(centre), 0.0, math.inf)
     parts = [(variance(logs) / len(logs), len(logs) - 1) for logs in (ours, theirs)]
     total = sum(part for part, _ in parts)
-    freedom = total**2 / sum(part**2 / count for part, count in parts) if total else 1.0
-    return _interval(centre, total, freedom)
+    freedom = total**2 / sum(part**2 / count for part, count in parts) if total > 1e-30 else 1.0
+    sequential = row.sequential or baseline.sequential
+    return _widened(_interval(centre, total, freedom, sequential), row, baseline)
 
 
 def summarise(results: Results, comparison: Comparison) -> dict[str, Summary]:
-    """The rows that earn figures, fastest first. One that failed anywhere in the run earns none."""
-    failed = {row.name for row in results.rows if row.status.failed}
+    """The rows that earn figures, fastest first. A function that failed at any size earns none."""
+    alike = [c for c in results.comparisons if c.problem.function == comparison.problem.function]
+    failed = {row.name for other in alike for row in other.rows if row.status.failed}
     rows = {
         row.name: row
         for row in comparison.rows
@@ -101,7 +118,7 @@ def summarise(results: Results, comparison: Comparison) -> dict[str, Summary]:
     }
     baseline = rows.get(results.baseline or "")
     summaries = {name: _summary(row, baseline, comparison) for name, row in rows.items()}
-    return dict(sorted(summaries.items(), key=lambda item: item[1].step.value))
+    return dict(sorted(summaries.items(), key=lambda item: item[1].cost))
 
 
 def noise(comparison: Comparison) -> float | None:
@@ -117,22 +134,29 @@ def noise(comparison: Comparison) -> float | None:
 def _summary(row: Row, baseline: Row | None, comparison: Comparison) -> Summary:
     problem = comparison.problem
     step, setup, steps = step_time(row), _setup(row), problem.steps or 1
-    ratio = speedup(row, baseline) if baseline and baseline is not row else None
-    break_even = None
-    if baseline and ratio and ratio.low > 1:
-        saved = step.value * (ratio.value - 1)
-        break_even = max(1, math.ceil((setup - _setup(baseline)) / saved))
+    cost, ratio, steady, break_even = step_time(row, steps).value, None, None, None
+    if baseline and baseline is not row:
+        ratio, steady = speedup(row, baseline, steps), speedup(row, baseline)
+        if steady.low > 1 and (ratio.low > 1 or problem.steps):
+            saved = step.value * (steady.value - 1)
+            break_even = max(1, math.ceil((setup - _setup(baseline)) / saved))
+        if 1 / _MATERIAL_TRANSFERS < steady.value / ratio.value < _MATERIAL_TRANSFERS:
+            steady = None
+    # Only a device has a rate of its own. Elsewhere a transfer could hide part of the work.
+    working = step.value if "device" in row.device else cost
     return Summary(
         step=step,
+        cost=cost,
         speedup=ratio,
+        steady_speedup=steady,
         first_call=_first_call(row),
         cold_first_call=_cold_first_call(row),
         setup=setup,
         total=setup + steps * step.value,
         extrapolated=any(sample.steps < steps for sample in row.samples),
         break_even=break_even,
-        gflops=problem.flops / step.value / 1e9 or None,
-        gigabytes_per_second=(problem.bytes_moved or 0) / step.value / 1e9 or None,
+        gflops=problem.flops / working / 1e9 or None,
+        gigabytes_per_second=(problem.bytes_moved or 0) / working / 1e9 or None,
         peak_memory=max((p.peak_memory or 0 for p in row.phases), default=0) or None,
         peak_device_memory=max((p.peak_device_memory or 0 for p in row.phases), default=0) or None,
     )
@@ -155,25 +179,67 @@ def _setup(row: Row) -> float:
     return transfers + max(0.0, _first_call(row) - step_time(row).value)
 
 
-def _log_times(row: Row) -> list[float]:
-    return _log_medians((sample.process, step_seconds(sample)) for sample in row.samples)
+def _by_process(row: Row) -> dict[int, list[Sample]]:
+    samples = defaultdict(list)
+    for sample in row.samples:
+        samples[sample.process].append(sample)
+    return samples
 
 
-def _log_medians(values: Iterable[tuple[int, float]]) -> list[float]:
-    by_process = defaultdict(list)
-    for process, value in values:
-        by_process[process].append(math.log(value))
-    return [median(logs) for logs in by_process.values()]
+def _typical(samples: Sequence[Sample]) -> float:
+    return math.exp(median(math.log(step_seconds(sample)) for sample in samples))
 
 
-def _estimate(logs: Sequence[float]) -> Estimate:
+def _log_times(row: Row, steps: float) -> dict[int, float]:
+    excess = _log_excess(row, steps)
+    return {p: math.log(_typical(samples)) + excess[p] for p, samples in _by_process(row).items()}
+
+
+def _log_excess(row: Row, steps: float) -> dict[int, float]:
+    """For each process, how much its stalls and its transfers add to its typical step."""
+    by_process = _by_process(row)
+    stalls = {process: _mean_over_typical(samples) for process, samples in by_process.items()}
+    # What recurs in every process is the plugin's own. The rest may be the machine's.
+    if (least := min(stalls.values())) < _CLEAR_STALLS or len(stalls) < 2:
+        stalls = dict.fromkeys(stalls, max(1.0, least) if len(stalls) > 1 else 1.0)
+    transfers = {p.process: p.upload + p.prepare + p.download for p in row.phases}
+    return {
+        process: math.log(stalls[process] + transfers.get(process, 0.0) / steps / _typical(samples))
+        for process, samples in by_process.items()
+    }
+
+
+def _mean_over_typical(samples: Sequence[Sample]) -> float:
+    """Without the time that the process spent waiting for a core."""
+    typical, seconds, steps = _typical(samples), 0.0, 0
+    for sample in samples:
+        count, spent = sample.steps * len(sample.seconds), sum(sample.seconds)
+        seconds += max(spent - sample.waited, min(spent, count * typical))
+        steps += count
+    return seconds / steps / typical
+
+
+def _widened(estimate: Estimate, *rows: Row) -> Estimate:
+    """Every process may stall at the same calls, and so hide how few stalls were seen."""
+    squared_error = 0.0
+    for row in rows:
+        if min(map(_mean_over_typical, _by_process(row).values())) >= _CLEAR_STALLS:
+            calls = [seconds for sample in row.samples for seconds in sample.seconds]
+            squared_error += variance(calls) / len(calls) / fmean(calls) ** 2
+    reach = math.exp(math.hypot(math.log(estimate.high / estimate.value), 2 * squared_error**0.5))
+    return Estimate(estimate.value, estimate.value / reach, estimate.value * reach)
+
+
+def _estimate(logs: Sequence[float], sequential: bool) -> Estimate:
     if len(logs) < 2:
         return Estimate(math.exp(logs[0]), 0.0, math.inf)
-    return _interval(fmean(logs), variance(logs) / len(logs), len(logs) - 1)
+    return _interval(fmean(logs), variance(logs) / len(logs), len(logs) - 1, sequential)
 
 
-def _interval(centre: float, squared_error: float, freedom: float) -> Estimate:
+def _interval(centre: float, squared_error: float, freedom: float, sequential: bool) -> Estimate:
     from scipy.special import stdtrit  # Slow to import, and `check` never needs it.
 
-    reach = float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) * math.sqrt(squared_error)
+    confidence = _SEQUENTIAL_CONFIDENCE if sequential else CONFIDENCE
+    reach = float(stdtrit(freedom, (1 + confidence) / 2)) * math.sqrt(squared_error)
+    reach = min(reach, 100.0)  # Wider says nothing more, and would overflow.
     return Estimate(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))

@@ -10,7 +10,7 @@ from pathlib import Path
 from jinja2 import Template
 
 from harness.errors import UsageError
-from harness.plugins.registry import discover
+from harness.selecting.registry import discover
 
 _LAYOUT = {
     "pyproject.toml": "pyproject.toml",

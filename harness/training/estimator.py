@@ -9,14 +9,14 @@ from typing import Any, Self
 import numpy as np
 
 from harness.errors import UsageError, unknown
-from harness.options import DTYPES
-from harness.plugins import selection
-from harness.plugins.loading import load
-from harness.spec import Case
-from harness.training.descent import descend, loss, require_finite
-from harness.training.trainer import in_process
+from harness.loading import load
+from harness.selecting import candidates
+from harness.spec import DTYPES, Case
+from harness.training.run import require_finite
+from harness.training.runners import in_process
 from harness.trees import Floats
 from harness.workloads.network.data import initial_params, targets
+from harness.workloads.network.descent import descend, loss
 from harness.workloads.network.functions import accept
 
 try:
@@ -76,7 +76,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         hidden = self._validated_widths()
-        implementation = selection.one(os.fspath(self.impl), "mlp").implementation
+        implementation = candidates.one(os.fspath(self.impl), "mlp").implementation
         dtypes = [self.dtype] if self.dtype else ["float64", "float32"]
         X, y = validate_data(self, X, y, dtype=dtypes, order="C", copy=True)
         check_classification_targets(y)
@@ -94,7 +94,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "steps": self.max_iter,
         }
         case, curve = Case("train", accept(arguments, logistic=False), "fit"), []
-        for checkpoint in descend(in_process(implementation, case), self.loss_interval):
+        for checkpoint in descend(in_process(implementation), case, self.loss_interval):
             require_finite(checkpoint, case)
             if checkpoint.loss is not None:
                 curve.append(checkpoint.loss)

@@ -2,30 +2,28 @@
 
 import io
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from harness.errors import UsageError
 from harness.fonts import FAMILIES
-from harness.report.findings import printable
-from harness.training.legend import Legend
+from harness.prose import printable
+from harness.report.charts.regions import draw_regions
+from harness.spec import Runner
+from harness.training.metadata import Metadata
 from harness.training.run import Trained
 from harness.trees import Floats
-from harness.workloads.network.reference import labels
+from harness.workloads.network.pictures import extent_of, labels_over
 
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 
-_GRID_STEP = 0.01
-_MARGIN = 0.5
-_MOST_GRID_LINES = 1000
+_GRID = (500, 400)
 _MOST_POINTS = 5000
 _MOST_NAMED_CLASSES = 20
 _LONGEST_NAME = 24
@@ -44,17 +42,15 @@ def picture_format(path: Path) -> str:
     return extension
 
 
-def draw(
-    title: str, trained: Trained, X: Floats, legend: Legend, predict: Callable[[Floats], Floats]
-) -> Figure:
+def draw(title: str, trained: Trained, X: Floats, metadata: Metadata, run: Runner) -> Figure:
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(12, 5), layout="constrained")
         figure.suptitle(printable(title), wrap=False)
         left, right = figure.subplots(1, 2, width_ratios=(6, 5))
         if X.shape[1] == 2:
-            _boundary(left, X, trained.truth, legend, predict)
+            _boundary(left, X, trained, metadata, run)
         else:
-            _confusion(left, trained, legend)
+            _confusion(left, trained, metadata)
         left.set_title(f"{left.get_title()}: {trained.accuracy:.2%} right")
         _loss_curve(right, trained.curve)
     return figure
@@ -68,48 +64,26 @@ def picture_file(figure: Figure, extension: str) -> bytes:
     return buffer.getvalue()
 
 
-def _boundary(
-    axes: Axes, X: Floats, truth: Floats, legend: Legend, predict: Callable[[Floats], Floats]
-) -> None:
-    lines = [_grid_lines(column) for column in X.T]
-    grid = np.stack(np.meshgrid(*lines), axis=-1)
-    regions = labels(predict(grid.reshape(-1, 2))).reshape(grid.shape[:2])
-
-    count = len(legend.classes)
-    colours = matplotlib.colormaps["Spectral"](np.linspace(0.05, 0.95, count))
-    corners = grid[[0, -1], [0, -1]] * legend.scale + legend.mean
-    axes.imshow(
-        regions,
-        ListedColormap(colours),
-        vmin=-0.5,
-        vmax=count - 0.5,
-        extent=tuple(corners.T.ravel()),
-        origin="lower",
-        aspect="auto",
-        interpolation="nearest",
-        alpha=0.35,
-    )
+def _boundary(axes: Axes, X: Floats, trained: Trained, metadata: Metadata, run: Runner) -> None:
+    extent, count = extent_of(X), len(metadata.classes)
+    grid = labels_over(extent, _GRID, run, trained.params)
+    assert grid is not None
     # A sample in random order, so that no class hides another because of the file's order.
     rows = np.random.default_rng(0).permutation(len(X))[:_MOST_POINTS]
-    x, y = (X[rows] * legend.scale + legend.mean).T
-    size = 10 if len(rows) > 500 else 30
-    axes.scatter(x, y, s=size, c=colours[truth[rows]], edgecolors="0.15", linewidths=0.3)
+    points = np.column_stack([X[rows] * metadata.scale + metadata.mean, trained.truth[rows]])
+    in_own_units = np.reshape(extent, (2, 2)).T * metadata.scale + metadata.mean
+    colours = draw_regions(axes, grid, in_own_units.T.ravel().tolist(), points, count)
     sampled = f" ({len(rows):,} of {len(X):,} rows shown)" if len(rows) < len(X) else ""
     axes.set_title(f"Decision boundary{sampled}")
-    axes.set(xlabel=_short(legend.features[0]), ylabel=_short(legend.features[1]))
+    axes.set(xlabel=_short(metadata.features[0]), ylabel=_short(metadata.features[1]))
     if count <= _MOST_NAMED_CLASSES:
         dots = [Line2D([], [], ls="", marker="o", color=c, mec="0.15", mew=0.5) for c in colours]
-        names = list(map(_short, legend.classes))
+        names = list(map(_short, metadata.classes))
         axes.legend(dots, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
-def _grid_lines(values: Floats) -> Floats:
-    low, high = float(values.min()) - _MARGIN, float(values.max()) + _MARGIN
-    return np.arange(low, high, max(_GRID_STEP, (high - low) / _MOST_GRID_LINES))
-
-
-def _confusion(axes: Axes, trained: Trained, legend: Legend) -> None:
-    count = len(legend.classes)
+def _confusion(axes: Axes, trained: Trained, metadata: Metadata) -> None:
+    count = len(metadata.classes)
     counts = np.zeros((count, count), int)
     np.add.at(counts, (trained.truth, trained.predicted), 1)
     image = axes.imshow(counts, "Blues", vmin=0, aspect="auto")
@@ -117,7 +91,7 @@ def _confusion(axes: Axes, trained: Trained, legend: Legend) -> None:
     if count > _MOST_NAMED_CLASSES:
         axes.figure.colorbar(image, label="rows")
         return
-    names = list(map(_short, legend.classes))
+    names = list(map(_short, metadata.classes))
     crowded = count * max(map(len, names)) > 60
     slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if crowded else {}
     axes.set_xticks(range(count), names, **slant)

@@ -1,21 +1,27 @@
-"""What `harness train` does with a trainer: spot-check it, watch the loss, score the result."""
+"""What `harness train` does: check the plugin, train while watching the loss, score the result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.spec import Case
-from harness.training.descent import Checkpoint, descend, diverged, loss, require_finite
-from harness.training.resuming import SPEC
-from harness.training.trainer import Trainer
-from harness.trees import Floats, Tree, arrays
+from harness.checking.plugin import check_plugin
+from harness.checking.suite import Suite
+from harness.errors import UsageError
+from harness.recording.rows import build_row
+from harness.report.findings import explanation
+from harness.results.records import Row
+from harness.selecting.candidates import Candidate
+from harness.spec import Case, Runner
+from harness.training.runners import failure
+from harness.trees import Floats
+from harness.workloads.network.descent import Checkpoint, descend, loss
+from harness.workloads.network.pictures import predict
 from harness.workloads.network.reference import Params, labels
 
 PRINT_EVERY = 1000
 
 _BLOW_UP = 100
-_ROWS_CHECKED = 1000
 _CURVE_FLOPS = 1e9
 
 
@@ -34,29 +40,41 @@ class Trained:
         return float(np.mean(self.truth == self.predicted))
 
 
+def require_right(suite: Suite, candidate: Candidate) -> Row:
+    """Check it as `harness check` does, in the dtype that it will train in."""
+    # Training is made of short calls, so one long call need not be checked.
+    settings = replace(suite.settings, dtype=suite.problems[0].case.dtype, steps=PRINT_EVERY // 16)  # type: ignore[call-arg]
+    narrowed = Suite(suite.workload, settings, suite.options)
+    narrowed.require_feasible()
+    row = build_row(narrowed, candidate, check_plugin(narrowed, replace(candidate, baseline=True)))
+    if not row.status.agrees:
+        lines = "".join(f"\n  {label:10}{text}" for label, text in explanation(row))
+        raise failure(row.name, row.status, lines if row.failure else row.detail)
+    return row
+
+
 def train(
-    trainer: Trainer, every: int, stretch_seconds: float, watch: Callable[[Checkpoint], None]
+    run: Runner, case: Case, every: int, call_seconds: float, watch: Callable[[Checkpoint], None]
 ) -> Trained:
-    case = trainer.case
     curve = {0: loss(case, case.arguments["params"])}
-    for checkpoint in descend(trainer, every, stretch_seconds):
+    for checkpoint in descend(run, case, every, call_seconds):
         if checkpoint.steps == 1:
             first_step_seconds = checkpoint.seconds
-            _cross_check(trainer, case.with_steps(1), checkpoint.params)
         require_finite(checkpoint, case)
         if checkpoint.loss is not None:
             curve[checkpoint.steps] = checkpoint.loss
             # tanh and softmax are bounded, so a ruined run can stay finite for ever.
-            if checkpoint.iteration % PRINT_EVERY == 0 or checkpoint.steps == case.steps:
-                _require_bounded(checkpoint, case, curve)
+            printed = checkpoint.iteration % PRINT_EVERY == 0 or checkpoint.steps == case.steps
+            if printed and checkpoint.loss > _BLOW_UP * curve[0]:
+                rise = f"the loss rose from {curve[0]:.3g} to {checkpoint.loss:.3g}"
+                raise _diverged(checkpoint, case, rise)
         watch(checkpoint)
-
-    params, X = checkpoint.params, case.arguments["X"]
-    probabilities = trainer.predict(params, X)
-    sample = Case("predict", {"params": params, "X": X[:_ROWS_CHECKED]}, case.label)
-    _cross_check(trainer, sample, probabilities[:_ROWS_CHECKED])
+    probabilities = predict(run, checkpoint.params, case.arguments["X"])
+    assert probabilities is not None
     truth, predicted = labels(case.arguments["Y"]), labels(probabilities)
-    return Trained(params, curve, first_step_seconds, checkpoint.seconds, truth, predicted)
+    return Trained(
+        checkpoint.params, curve, first_step_seconds, checkpoint.seconds, truth, predicted
+    )
 
 
 def curve_interval(case: Case) -> int:
@@ -66,16 +84,13 @@ def curve_interval(case: Case) -> int:
     return next((n for n in divisors if n * points <= case.steps), 1)
 
 
-def _require_bounded(checkpoint: Checkpoint, case: Case, curve: dict[int, float]) -> None:
-    start, now = curve[0], curve[checkpoint.steps]
-    if now > _BLOW_UP * start:
-        raise diverged(checkpoint, case, f"the loss rose from {start:.3g} to {now:.3g}")
+def require_finite(checkpoint: Checkpoint, case: Case) -> None:
+    if not checkpoint.finite:
+        raise _diverged(checkpoint, case, "the weights or the loss are no longer finite")
 
 
-@np.errstate(all="ignore")
-def _cross_check(trainer: Trainer, case: Case, output: Tree) -> None:
-    expected = SPEC.expect(case)
-    # Where the right answer nears overflow, the settings are at fault and not the plugin.
-    limit = np.sqrt(np.finfo(case.dtype).max)
-    if all((np.abs(array) < limit).all() for array in arrays(expected.value)):
-        trainer.require(case.function, expected, output)
+def _diverged(checkpoint: Checkpoint, case: Case, symptom: str) -> UsageError:
+    return UsageError(
+        f"Training diverged by iteration {checkpoint.iteration}: {symptom}. "
+        f"Try a learning rate below {case.arguments['lr']:g}."
+    )

@@ -5,7 +5,7 @@ from statistics import median
 
 import numpy as np
 
-from harness import noise
+from harness.allowance import roundoff
 from harness.spec import Case, Observation
 from harness.trees import Tree, leaves
 
@@ -38,9 +38,9 @@ def is_telling(observation: Observation) -> bool:
 def lost_precision(ordinary: Sequence[Observation]) -> str | None:
     """Errors on nearly every case, all of the size that a narrower type's rounding leaves."""
     for narrow, words in [("float32", "float32"), ("float16", "float16 (or TF32, or bfloat16)")]:
-        unit = noise.roundoff(narrow)
-        finer = [o for o in ordinary if noise.roundoff(o.case.dtype) < unit]
-        shares = [o.error * noise.roundoff(o.case.dtype) / unit for o in finer]
+        unit = roundoff(narrow)
+        finer = [o for o in ordinary if roundoff(o.case.dtype) < unit]
+        shares = [o.error * roundoff(o.case.dtype) / unit for o in finer]
         if (
             len(finer) >= 4
             and all(o.right for o in ordinary if o not in finer)

@@ -43,7 +43,7 @@ from tests.support import HARNESS
         ("compare --target y", "go together"),
         ("compare --colour", "--colour"),
         ("sweep --vary depth", "depth"),
-        ("sweep --sizes 10,0", "--sizes takes"),
+        ("sweep --sizes 10,0", "Each value in --sizes"),
         ("check --json helper.py", "a Python file"),
         ("check mine.py", "put --impl before"),
         ("compare --impl numpy --threshold 5%", "other than the baseline"),
@@ -54,7 +54,7 @@ from tests.support import HARNESS
     ],
 )
 def test_bad_usage_exits_2_with_one_sentence_before_any_work(command, monkeypatch, line, words):
-    monkeypatch.delattr("harness.checking.trial.Trial.open")
+    monkeypatch.delattr("harness.checking.checker.Checker.start")
     status, output, errors = command(*line.split())
     assert (status, output) == (2, "")
     assert words in errors

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import harness
-from harness.plugins.registry import discover
+from harness.selecting.registry import discover
 
 RECORDS = [(record.name, record.workload) for record in discover().implementations]
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness.plugins.registry import discover
+from harness.selecting.registry import discover
 from tests.support import QUICK_FLAGS
 
 REGISTER = """
@@ -100,7 +100,7 @@ def test_an_unavailable_plugin_that_nobody_named_fails_nothing(
     plugin(more="def probe(): raise RuntimeError('no device')")
     records = discover().implementations
     records[:] = [record for record in records if record.name in ("numpy", "device", "cupy")]
-    monkeypatch.setattr("harness.plugins.registry.find_spec", lambda name: None)
+    monkeypatch.setattr("harness.selecting.registry.find_spec", lambda name: None)
     status, output, _ = command("compare", "--rows", 10, *QUICK_FLAGS)
     assert (status, "no device" in output, "Left out" in output) == (0, True, True)
 

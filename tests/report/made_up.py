@@ -1,7 +1,8 @@
 """Results with known times, so that a view's figures can be foreseen."""
 
+from dataclasses import replace
+
 from harness.results.records import (
-    Boundary,
     Comparison,
     Curve,
     Failure,
@@ -9,6 +10,7 @@ from harness.results.records import (
     Phases,
     Pictures,
     ProblemInfo,
+    Regions,
     Results,
     Row,
     Sample,
@@ -33,16 +35,15 @@ def timed(name, seconds, processes=3):
         for process in range(processes)
         for number in range(3)
     ]
-    phases = [Phases(process, 0.2, 1e-5, 1e-5, 0.01, 1e-5, 10**8) for process in range(processes)]
+    phases = [Phases(process, 0.2, 1e-7, 1e-7, 0.01, 1e-7, 10**8) for process in range(processes)]
     return Row(name, Status.RIGHT, cases=9, error=0.2, phases=phases, samples=samples)
 
 
 def wrong(name="cheat", detail="W1 is off"):
     """Faster than any other, which must earn it nothing."""
+    failure = Failure("train_step", "2 rows", cause="no penalty", replay="harness check")
     row = timed(name, 1e-9)
-    row.status, row.detail, row.error = Status.WRONG, detail, 500.0
-    row.failure = Failure("train_step", "2 rows", cause="no penalty", replay="harness check")
-    return row
+    return replace(row, status=Status.WRONG, detail=detail, error=500.0, failure=failure)
 
 
 def comparison(times=TIMES, more=(), cpu="Test CPU", size=None, pictures=False):
@@ -50,8 +51,11 @@ def comparison(times=TIMES, more=(), cpu="Test CPU", size=None, pictures=False):
     machine = Machine(cpu, 2, 8 * 10**9, "Linux x86_64", "3.11.7", {"numpy": "2.4.6"}, {})
     rows = [*(timed(name, seconds) for name, seconds in times.items()), *more]
     drawn = Pictures(
+        "Do they learn the same thing?",
+        "Loss",
         {name: Curve([0, 500, 1000], [0.7, 0.3, 0.1]) for name in times},
-        {name: Boundary(["0011", "0011", "0111"], True) for name in times},
+        "decision boundary",
+        {name: Regions(["0011", "0011", "0111"]) for name in times},
         [0.0, 1.0, 0.0, 1.0],
         [[0.2, 0.2, 0.0], [0.8, 0.8, 1.0]],
     )
@@ -66,10 +70,8 @@ def compared(*arguments, day=1, **options):
 
 def swept(name="fast"):
     """`name` is 10 times slower at 10 rows, and 10 times faster at 1,000."""
-    results = compared()
-    results.kind, results.varied = "sweep", "rows"
-    results.comparisons = [comparison({"numpy": n * 1e-6, name: 1e-4}, size=n) for n in (10, 1000)]
-    return results
+    found = [comparison({"numpy": n * 1e-6, name: 1e-4}, size=n) for n in (10, 1000)]
+    return replace(compared(), kind="sweep", varied="rows", comparisons=found)
 
 
 def awkward():

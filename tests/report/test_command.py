@@ -90,7 +90,7 @@ def test_pytest_benchmark_times_have_no_interval_and_a_wrong_one_no_rank(command
 
 def ragged():
     results = compared(pictures=True)
-    results.comparisons[0].pictures.boundaries["fast"].grid[0] = "0"
+    results.comparisons[0].pictures.regions["fast"].grid[0] = "0"
     return json.dumps(asdict(results))
 
 

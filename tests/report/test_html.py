@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -73,7 +74,7 @@ def test_a_sweep_marks_its_crossover():
 
 def test_a_disagreeing_boundary_is_counted_and_drawn_differently():
     results = compared(pictures=True)
-    results.comparisons[0].pictures.boundaries["slow"].grid[0] = "1111"
+    results.comparisons[0].pictures.regions["slow"].grid[0] = "1111"
     text = render([results])
     assert "Differs from numpy at 2 of 12 points." in text
     assert "Same as numpy at all 12 points." in text
@@ -92,8 +93,7 @@ def test_awkward_names_stay_text_whatever_the_matplotlibrc():
 def test_the_home_folder_is_not_named(monkeypatch):
     monkeypatch.setattr(Path, "home", lambda: Path("/home/ada"))
     results = compared({"/home/ada/k.py": 1e-5}, [wrong(detail="in /home/ada/w.py")])
-    results.command = "harness compare --impl /home/ada/k.py"
-    text = render([results])
+    text = render([replace(results, command="harness compare --impl /home/ada/k.py")])
     assert "/ada" not in text and "~/k.py" in text and "~/w.py" in text
 
 

@@ -1,11 +1,13 @@
 """The results format, and `harness diff` on it."""
 
 import json
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 
 from harness.errors import UsageError
+from harness.report import markdown
 from harness.results import gate, statistics, storage
 from harness.results.records import Row, Status
 from tests.support import comparison_of, results_of, timed_row
@@ -16,8 +18,19 @@ VERSION_1 = Path(__file__).with_name("version-1.json")
 def test_a_version_1_file_opens_whole(tmp_path):
     results = storage.read(VERSION_1)
     assert next(iter(statistics.summarise(results, results.comparisons[0]))) == "numpy"
+    (old,), (new,) = json.loads(VERSION_1.read_text())["comparisons"], results.comparisons
+    for before, row in zip(old["rows"], new.rows, strict=True):
+        now = asdict(row) | {"labels": row.labels, "identical_labels": row.identical_labels}
+        now["samples"] = [{key: s[key] for key in s if key != "waited"} for s in now["samples"]]
+        if now["failure"]:
+            del now["failure"]["still_right"]
+        del before["seconds_per_flop"]  # A forecast, which no view showed.
+        assert before == {key: now[key] for key in before}
+    for name, curve in old["pictures"]["curves"].items():
+        assert new.pictures.curves[name].losses == curve["losses"]
+        assert new.pictures.boundaries[name].grid == old["pictures"]["boundaries"][name]["grid"]
     storage.save(results, tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(VERSION_1.read_text())
+    assert storage.read(tmp_path / "again.json") == results
 
 
 @pytest.mark.parametrize(
@@ -26,11 +39,14 @@ def test_a_version_1_file_opens_whole(tmp_path):
         (lambda text: text[:500], "cut short"),
         (lambda text: "", "cut short"),
         (lambda text: "[1, 2]", "not a harness results file"),
-        (lambda text: text.replace('"version":1', '"version":2'), "newer"),
+        (lambda text: text.replace('"version":1', '"version":3'), "newer"),
         (lambda text: text.replace('"status":"right"', '"status":7'), "damaged"),
         (lambda text: text.replace('"rows":[', '"sorw":['), "lacks 'rows'"),
         (lambda text: text.replace('"seconds":[', '"seconds":[NaN,'), "damaged"),
         (lambda text: text.replace('"seconds":[', '"seconds":[0,'), "no time"),
+        (lambda text: text.replace('"seconds":[', '"seconds":[1e308,'), "damaged"),
+        (lambda text: text.replace('"seconds":[', '"seconds":[1e200,'), "impossible"),
+        (lambda text: text.replace('"steps":', f'"steps":{10**400},"x":'), "damaged"),
     ],
 )
 def test_a_bad_file_is_refused_by_name(command, tmp_path, spoil, cause):
@@ -58,6 +74,7 @@ def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch):
     [
         (timed_row("mine", 1.0), "A CPU", 0, "no clear difference"),
         (timed_row("mine", 1.06), "A CPU", 0, "tolerated"),
+        (timed_row("mine", 1.06, spread=0.12), "A CPU", 0, "inconclusive"),
         (timed_row("mine", 1.2), "A CPU", 1, "regression"),
         (timed_row("mine", 0.5), "A CPU", 0, "faster"),
         (Row("mine", Status.WRONG), "A CPU", 1, "wrong"),
@@ -74,6 +91,40 @@ def test_diff(command, tmp_path, new, cpu, status, words, flags):
     got, output, errors = command("diff", "old.json", "new.json", *flags)
     assert got == status
     assert words in output + errors
+
+
+def slow_to_prepare(row):
+    return replace(row, phases=[replace(phases, prepare=1000.0) for phases in row.phases])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        (Row("mine", Status.RIGHT), timed_row("mine", 1.0), "no old time"),
+        (Row("mine", Status.CRASHED), timed_row("mine", 1.0), "no old time"),
+        (Row("mine", Status.WRONG), Row("mine", Status.WRONG), "wrong"),
+        (timed_row("mine", 1.0), slow_to_prepare(timed_row("mine", 1.0)), "regression"),
+        (timed_row("mine", 1.0), timed_row("mine", 3.0, spread=1), "regression"),
+    ],
+)
+def test_a_row_that_cannot_be_shown_to_be_as_fast_fails(old, new, verdict):
+    runs = (results_of(comparison_of(timed_row("numpy", 1.0), row)) for row in (old, new))
+    change = gate.between_runs(*runs, 0.1)[1]
+    assert (change.verdict, change.regressed) == (verdict, True)
+
+
+@pytest.mark.parametrize("spoilt", [{"partial": True}, {"kind": "check"}])
+def test_an_unfinished_or_untimed_run_is_refused(spoilt):
+    run = results_of(comparison_of(timed_row("mine", 1.0)))
+    with pytest.raises(UsageError, match="The old run"):
+        gate.between_runs(replace(run, **spoilt), run, 0.1)
+
+
+def test_a_file_is_one_plugin_in_its_folder_and_by_itself():
+    rows = (replace(timed_row(name, 1.0), source="subs/a.py") for name in ("a.py", "subs/a.py"))
+    runs = [results_of(comparison_of(row)) for row in rows]
+    assert [change.regressed for change in gate.between_runs(*runs, 0.1)] == [False]
+    assert "missing" not in markdown.render(runs)
 
 
 def test_runs_with_different_threads_are_not_compared():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -16,6 +18,33 @@ def test_intervals_hold_the_truth_95_times_in_100(estimator):
         for _ in range(600)
     ]
     assert 0.93 <= np.mean([e.low <= 2 <= e.high for e in estimates]) <= 0.98
+
+
+@pytest.mark.parametrize("spread", [0.007, 0.014])
+def test_they_still_do_when_timing_stops_at_the_first_tight_one(spread):
+    rng, held = np.random.default_rng(0), []
+    for _ in range(700):
+        whole = [timed_row(name, 1.0, rng, spread, processes=8) for name in "ab"]
+        for count in range(3, 9):
+            rows = (replace(r, samples=r.samples[: 5 * count], sequential=True) for r in whole)
+            if (estimate := statistics.speedup(*rows)).margin <= 0.02:
+                break
+        held.append(estimate.low <= 1 <= estimate.high)
+    assert np.mean(held) >= 0.945
+
+
+def test_a_stall_counts_if_every_process_has_it_and_had_a_core():
+    def step(processes, waited=0.0):
+        row = timed_row("a", 1.0, spread=0)
+        stalled = [
+            replace(s, seconds=[60.0], waited=waited)
+            if not s.round and s.process in processes
+            else s
+            for s in row.samples
+        ]
+        return statistics.step_time(replace(row, samples=stalled)).value
+
+    assert [step(range(4)), step(range(3)), step(range(4), 50)] == pytest.approx([2, 1, 1])
 
 
 def test_drift_that_hits_both_cancels():

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from harness.cli import training
+from harness.training import command as training
 from harness.workloads.network.reference import Network
 
 QUICK = ["--impl", "numpy", "--rows", "200", "--steps", "50"]
@@ -69,7 +69,7 @@ def train(params, X, Y, lr, reg, steps):
     return [(np.asfortranarray(W), b) for W, b in params]
 """
     )
-    status, out, err = train("--impl", path, "--rows", "50", "--steps", "2002")
+    status, out, err = train("--impl", path, "--rows", "50", "--steps", "2002", "--no-probes")
     assert status == 0
     assert "50%" in err
     assert "chatter" not in out + err
@@ -78,10 +78,10 @@ def train(params, X, Y, lr, reg, steps):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("raise ValueError('no luck')", r"raised: ValueError: no luck\nat mine.py, line \d+"),
-        ("import ctypes; ctypes.string_at(0)", "crashed: killed by SIGSEGV"),
+        ("raise ValueError('no luck')", r"(?s)raised: .*ValueError: no luck\nat mine.py, line \d+"),
+        ("import ctypes; ctypes.string_at(0)", "(?s)crashed: .*killed by SIGSEGV"),
         ("return None", "the result is None"),
-        ("return step(params, X, Y, 2 * lr, reg)", r"wrong in train: [Wb]\d"),
+        ("return step(params, X, Y, 2 * lr, reg)", "the step for W1, b1, W2 and b2 is doubled"),
         ("new = step(params, X, Y, lr, reg); X *= 2; return new", "it changed X"),
     ],
 )
@@ -104,7 +104,7 @@ def test_wrong_predictions_get_no_accuracy(train, plugin):
     path = plugin(more="right = predict\npredict = lambda params, X: 1 - right(params, X)")
     status, out, err = train(*QUICK, "--impl", path)
     assert status == 1
-    assert "wrong in predict" in err
+    assert "predict: wrong" in err
     assert "Accuracy" not in out
 
 

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.options import Options
 from harness.trees import arrays
 from harness.workloads import logistic, mlp
 from harness.workloads.network import data
 from harness.workloads.network.reference import Network
+from harness.workloads.network.settings import NetworkSettings
 
 
 @settings(max_examples=25, deadline=None, derandomize=True, database=None)
@@ -54,10 +54,12 @@ def test_data_equals_scikit_learns():
     ],
 )
 def test_named_problems_have_their_sizes_and_can_be_learnt(spec, name, rows, layers, lr, steps):
-    (problem,) = spec.problems(Options(problem=name))
+    (problem,) = spec.problems(NetworkSettings(problem=name))
     wanted = {"rows": rows, "layers": layers, "lr": lr, "steps": steps}
     assert problem.settings == wanted | {"reg": 0.01, "dtype": "float32"}
-    params, X, Y, *_ = spec.problems(Options(problem=name, rows=200))[0].case.arguments.values()
+    params, X, Y, *_ = spec.problems(NetworkSettings(problem=name, rows=200))[
+        0
+    ].case.arguments.values()
     network = Network()
     trained = network.train(params, X, Y, lr, 0.01, 100)
     assert X.shape == (200, layers[0])
@@ -65,5 +67,5 @@ def test_named_problems_have_their_sizes_and_can_be_learnt(spec, name, rows, lay
 
 
 def test_layers_that_do_not_fit_the_default_get_generated_data():
-    (problem,) = mlp.SPEC.problems(Options(layers=(5, 8, 3), rows=10))
+    (problem,) = mlp.SPEC.problems(NetworkSettings(layers=(5, 8, 3), rows=10))
     assert (problem.name, problem.case.arguments["Y"].shape) == ("generated", (10, 3))

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import harness
-from harness.options import Options
 from harness.workloads import mlp
 from harness.workloads.network import data
 from harness.workloads.network.reference import Network, labels
+from harness.workloads.network.settings import NetworkSettings
 
 # The losses after 1, 1001, ... 19001 steps, from dennybritz/nn-theano's notebook.
 NN_THEANO = [
@@ -60,7 +60,7 @@ def test_nn_theano_curve(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_moons_curve(name):
-    params, X, Y, *_ = mlp.SPEC.problems(Options())[0].case.arguments.values()
+    params, X, Y, *_ = mlp.SPEC.problems(NetworkSettings())[0].case.arguments.values()
     model, points = implementation(name), {"python": 1, "reference": 4}.get(name, 20)
     curve, params = losses(model, params, X, Y, points)
     assert curve == pytest.approx(MOONS[:points], abs=2e-6)

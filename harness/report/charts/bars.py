@@ -85,7 +85,7 @@ def phases(results: Results, comparison: Comparison, palette: Palette) -> Chart 
         return None
 
     def total(name: str, parts: list[float]) -> str:
-        return "~" * summaries[name].extrapolated + units.duration(sum(parts))
+        return findings.whole_run(summaries[name], sum(parts))
 
     def draw(axes: Axes) -> None:
         axes.set_xlim(0, 1)

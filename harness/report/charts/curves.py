@@ -16,7 +16,7 @@ from harness.report.charts import scales
 from harness.report.charts.canvas import FIGURE, GUIDE, LINE, Chart, label
 from harness.report.palette import DISTINCT_COLOURS, Look, Palette
 from harness.results.crossovers import Crossover, crossovers
-from harness.results.records import Comparison, Curve, Results
+from harness.results.records import Pictures, Results
 from harness.results.statistics import Estimate, summarise
 
 Series = dict[int, Estimate]
@@ -66,7 +66,8 @@ def speedups(results: Results, palette: Palette) -> list[Chart]:
 
     charts = []
     for function, own in found.items():
-        title = f"{function}: " * (len(found) > 1) + f"Speed-up over {results.baseline}"
+        title = f"Speed-up over {results.baseline}"
+        title = f"{function}: {title}" if len(found) > 1 else title
         charts += _charts(title, partial(draw, own), own, palette)
     return charts
 
@@ -82,12 +83,12 @@ def history(title: str, series: Mapping[str, Series], palette: Palette) -> list[
     return _charts(title, draw, series, palette)
 
 
-def losses(results: Results, comparison: Comparison, palette: Palette) -> list[Chart]:
-    curves: Mapping[str, Curve] = comparison.pictures.curves if comparison.pictures else {}
+def over_steps(pictures: Pictures, baseline: str | None, palette: Palette) -> list[Chart]:
+    curves = pictures.curves
 
     def draw(axes: Axes, names: list[str]) -> None:
         for index, name in enumerate(names):
-            steps, values = curves[name].steps, curves[name].losses
+            steps, values = curves[name].steps, curves[name].values
             # Curves that agree hide each other, so their markers take turns.
             marked = [*range(index, len(steps) - 1, len(names)), len(steps) - 1]
             look = palette[name]
@@ -97,10 +98,10 @@ def losses(results: Results, comparison: Comparison, palette: Palette) -> list[C
         axes.set_xlabel("steps")
         axes.locator_params(nbins=5)
         axes.xaxis.set_major_formatter(lambda step, _: scales.count(step))
-        axes.yaxis.set_major_formatter(lambda loss, _: f"{loss:.4g}")
+        axes.yaxis.set_major_formatter(lambda value, _: f"{value:.4g}")
         axes.grid()
 
-    return _charts("Loss", draw, curves, palette, results.baseline)
+    return _charts(pictures.curve_name, draw, curves, palette, baseline)
 
 
 def _charts(
@@ -126,7 +127,7 @@ def _charts(
     groups = [common + others[start : start + DISTINCT_COLOURS] for start in starts] or [common]
     return [
         Chart(
-            title + f" ({number} of {len(groups)})" * (len(groups) > 1),
+            f"{title} ({number} of {len(groups)})" if len(groups) > 1 else title,
             partial(with_legend, group),
             _HEIGHT,
             left=0.68,

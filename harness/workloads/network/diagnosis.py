@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 
+from harness.prose import counted
 from harness.spec import Case, Observation
 from harness.trees import Floats, Tree, largest_difference, leaves, widened
 from harness.workloads import patterns
@@ -16,6 +17,7 @@ from harness.workloads.network.updates import wrong_update
 _MOST_WORK = 2e7
 _MOST_STEPS = 20
 _SLIGHT = 0.05
+_CASES_FOR_A_PAIR = 8
 _OVERFLOWING_LOGIT, _OVERFLOWING_TANH_INPUT = 80, 40
 
 
@@ -69,7 +71,37 @@ def _ordinary_fault(evidence: list[Observation]) -> str | None:
         return cause
     if function == "predict":
         return patterns.wrong_tail(evidence, "row")
-    return wrong_update(wrong) or ignored_rows(wrong)
+    return wrong_update(wrong) or ignored_rows(wrong) or _two_faults(evidence)
+
+
+def _two_faults(evidence: list[Observation]) -> str | None:
+    wrong = [o for o in evidence if not o.right]
+    if cause := wrong_update(wrong, pairs=True):
+        return cause
+    common = list(faults.common())
+    for cause, network in common:
+        # Single steps of a small network, on which the fault itself must show.
+        if (update := wrong_update(wrong[:_CASES_FOR_A_PAIR], network)) and wrong_update(
+            wrong, network
+        ):
+            return f"{cause}; and {update}"
+    return _fitting(faults.pairs(common), evidence)
+
+
+def still_right(observations: Sequence[Observation]) -> str | None:
+    """Whether a function that fails on ordinary values passes without the penalty, or a layer."""
+    ordinary = [o for o in observations if not o.case.stress and o.case.steps]
+    unpenalised = [o for o in observations if o.case.arguments.get("reg") == 0]
+    shallow = [o for o in ordinary if len(_layers(o.case)) == 2]
+    if all(o.right for o in ordinary):
+        return None
+    if len(shallow) > 1 and all(o.right for o in shallow):
+        return "right with no hidden layer"
+    # Most ordinary cases must fail, or else these few may have passed for another reason.
+    mostly_wrong = sum(o.right for o in ordinary) < len(ordinary) / 4
+    if mostly_wrong and len(unpenalised) > 1 and all(o.right for o in unpenalised):
+        return "right when reg is 0"
+    return None
 
 
 def _matching(candidates: Iterable[tuple[str, Network]], evidence: list[Observation]) -> str | None:
@@ -149,7 +181,7 @@ def _overflow(wrong: list[Observation]) -> str | None:
     if min(hidden) > _OVERFLOWING_TANH_INPUT and min(logits) < _OVERFLOWING_LOGIT:
         return "its tanh overflows on large inputs"
     if min(logits) > _OVERFLOWING_LOGIT and min(hidden) < _OVERFLOWING_TANH_INPUT:
-        advice = ": shift each row by its own maximum" * (_layers(wrong[0].case)[-1] > 1)
+        advice = ": shift each row by its own maximum" if _layers(wrong[0].case)[-1] > 1 else ""
         return f"overflows on large logits{advice}"
     return None
 
@@ -181,7 +213,7 @@ def _wrong_step_count(evidence: list[Observation]) -> str | None:
         if abs(roughly - asked) < asked / 10:
             return None
         return f"asked for {asked:,} steps, train gets as far as about {roughly:,.0f} would"
-    return f"asked for {asked} step{'s' * (asked != 1)}, train takes {taken[0]}"
+    return f"asked for {counted(asked, 'step')}, train takes {taken[0]}"
 
 
 def _steps_taken(observation: Observation) -> int | None:

@@ -1,8 +1,9 @@
 """Networks with one known mistake each. One that reproduces a plugin's numbers names its fault."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import partial
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -50,10 +51,26 @@ class _SkippedBias(Network):
 def candidates(outputs: int) -> Iterator[tuple[str, Network]]:
     if outputs == 1:
         yield "a softmax over one output is always 1: use a sigmoid", _with(output=np.ones_like)
+    yield from common()
+    yield from _width_faults()
+    yield from _batch_faults()
+
+
+def common() -> Iterator[tuple[str, Network]]:
+    """The faults that are likely enough to come two at a time."""
     yield from _forward_faults()
     yield from _output_faults()
     yield from _backward_faults()
-    yield from _batch_faults()
+
+
+def pairs(faults: Sequence[tuple[str, Network]]) -> Iterator[tuple[str, Network]]:
+    """Networks with two of the faults, in different operations."""
+    for (first, one), (second, other) in combinations(faults, 2):
+        base, more = (other, one) if type(one) is Network else (one, other)
+        if type(more) is Network and vars(base).keys().isdisjoint(vars(more)):
+            both = copy(base)
+            vars(both).update(vars(more))
+            yield f"{first}; and {second}", both
 
 
 def extremes() -> Iterator[tuple[str, Network]]:
@@ -124,6 +141,9 @@ def _forward_faults() -> Iterator[tuple[str, Network]]:
                 f"the hidden layers use {name}, not tanh",
                 _with(activate=activate, slope=derivative),
             )
+
+
+def _width_faults() -> Iterator[tuple[str, Network]]:
     for limit in _LIMITS:
         for words, kept in [
             (f"the first {limit}", lambda n, limit=limit: limit),

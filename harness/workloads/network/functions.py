@@ -34,6 +34,7 @@ _TRAINING: dict[str, Any] = {
     "depth": 2,
     "overwrites": ("params",),
     "prepared": ("X", "Y"),
+    "carried": "params",
     "array_name": parameter_name,
 }
 
@@ -41,7 +42,10 @@ FUNCTIONS = {
     "train_step": Function(("params", "X", "Y", "lr", "reg"), **_TRAINING),
     "predict": Function(("params", "X"), returns="an array of probabilities, shaped like Y"),
     "train": Function(
-        ("params", "X", "Y", "lr", "reg", "steps"), default=_loop_over_train_step, **_TRAINING
+        ("params", "X", "Y", "lr", "reg", "steps"),
+        default=_loop_over_train_step,
+        default_uses="train_step",
+        **_TRAINING,
     ),
 }
 
@@ -97,8 +101,8 @@ def _params(given: Any, X: Floats) -> Params:
 
 
 def _finite(name: str, array: Floats) -> Floats:
-    # The sum of squares is the quickest scan, with no temporary. It can overflow, so confirm.
-    if not math.isfinite(np.vdot(array, array)) and not np.isfinite(array).all():
+    # A sum is the quickest scan, but may overflow. BLAS would hang in a child forked meanwhile.
+    if not math.isfinite(np.einsum("ij->", array)) and not np.isfinite(array).all():
         row = np.argwhere(~np.isfinite(array))[0, 0]
         raise UsageError(f"{name} has NaN or infinity, first in row {row}.")
     return array

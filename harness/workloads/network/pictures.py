@@ -1,74 +1,85 @@
 """Each plugin's loss curve and decision boundary, as data for a report."""
 
 import math
-import time
 from collections.abc import Mapping
+from time import monotonic
 
 import numpy as np
 
-from harness.results.records import Boundary, Curve, Pictures
+from harness.results.records import Curve, Pictures, Regions
 from harness.spec import Case, Runner
-from harness.trees import Floats, arrays
-from harness.workloads.network.reference import Network, Params, labels, layers_of
+from harness.trees import Floats
+from harness.workloads.network.descent import Checkpoint, descend, loss
+from harness.workloads.network.reference import Params, labels, layers_of
 
+_TITLE = "Do they learn the same thing?"
 _SECONDS_EACH = 2.0
 _CURVE_POINTS = 20
 _GRID = (120, 90)
 _MARGIN = 0.5
 _MOST_POINTS = 400
+# The user's data is standardised, and its own extremes would give single rows away.
+_PRIVATE_EXTENT = [-3.5, 3.5, -3.5, 3.5]
 
 
-def illustrate(case: Case, runners: Mapping[str, Runner]) -> Pictures:
-    pictures, trained = Pictures(), {}
+def illustrate(case: Case, runners: Mapping[str, Runner], private: bool) -> Pictures:
+    """`private` keeps the rows of the data out of it."""
+    curves, reached = {}, {}
     for name, run in runners.items():
-        pictures.curves[name], trained[name] = _train(case, run)
-    layers = layers_of(case.arguments["params"])
-    baseline_weights = next(iter(trained.values()), None)
-    if layers[0] != 2 or layers[-1] > 10:
-        return pictures
+        curves[name], reached[name] = _train(case, run)
+    X, layers = case.arguments["X"], layers_of(case.arguments["params"])
+    trained = {name: checkpoint for name, checkpoint in reached.items() if checkpoint}
+    if layers[0] != 2 or layers[-1] > 10 or not trained:
+        return Pictures(_TITLE, "Loss", curves)
 
-    X = case.arguments["X"]
+    extent = _PRIVATE_EXTENT if private else extent_of(X)
+    leader = max(trained, key=lambda name: trained[name].steps)
+    regions = {}
+    for name, run in runners.items():
+        own = name in trained and trained[name].steps == trained[leader].steps
+        remark = "" if own else f"Too slow to train: it used the weights of {leader}."
+        if own and trained[name].steps < case.steps:
+            remark = f"After {trained[name].steps:,} of {case.steps:,} steps."
+        params = trained[name if own else leader].params
+        if (grid := labels_over(extent, _GRID, run, params)) is not None:
+            regions[name] = Regions(["".join(map(str, row)) for row in grid], remark)
+    shown = slice(0, 0 if private else len(X), math.ceil(len(X) / _MOST_POINTS))
+    points = np.column_stack([X[shown], labels(case.arguments["Y"][shown])]).round(3).tolist()
+    return Pictures(_TITLE, "Loss", curves, "decision boundary", regions, extent, points)
+
+
+def extent_of(X: Floats) -> list[float]:
+    """The left, right, bottom and top of a plane that holds two features."""
     low, high = X.min(axis=0) - _MARGIN, X.max(axis=0) + _MARGIN
-    pictures.extent = [float(edge[axis]) for axis in (0, 1) for edge in (low, high)]
-    shown = slice(None, None, math.ceil(len(X) / _MOST_POINTS))
-    points = np.column_stack([X[shown], labels(case.arguments["Y"][shown])])
-    pictures.points = points.round(3).tolist()
-    axes = [np.linspace(low[axis], high[axis], _GRID[axis]) for axis in (0, 1)]
-    grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2).astype(X.dtype)
-    for name, run in runners.items():
-        weights = trained[name] or baseline_weights
-        if weights and (found := predicted_labels(run, weights, grid)) is not None:
-            text = ["".join(map(str, row)) for row in found.reshape(_GRID[::-1])]
-            pictures.boundaries[name] = Boundary(text, trained[name] is not None)
-    return pictures
+    return [float(edge[axis]) for axis in (0, 1) for edge in (low, high)]
 
 
-def predicted_labels(run: Runner, params: Params, X: Floats) -> Floats | None:
-    probabilities, _ = run("predict", {"params": params, "X": X})
-    return (
-        labels(probabilities) if np.shape(probabilities) == (len(X), len(params[-1][1])) else None
-    )
+def labels_over(
+    extent: list[float], shape: tuple[int, int], run: Runner, params: Params
+) -> Floats | None:
+    """The predicted label at each point of a grid, so many across and up, the lowest row first."""
+    axes = [np.linspace(extent[2 * axis], extent[2 * axis + 1], shape[axis]) for axis in (0, 1)]
+    found = predict(run, params, np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2))
+    return None if found is None else labels(found).reshape(shape[::-1])
 
 
-def _train(case: Case, run: Runner) -> tuple[Curve, Params | None]:
-    """The curve as far as time allows, and the final weights if it got that far."""
-    params, X, Y, _, reg, total = case.arguments.values()
-    curve = Curve([0], [Network().loss(params, X, Y, reg)])
-    deadline = time.monotonic() + _SECONDS_EACH
-    done, stretch = 0, 1
-    while done < total:
-        params, seconds = run("train", case.arguments | {"params": params, "steps": stretch})
-        if params is None or not all(np.isfinite(array).all() for array in arrays(params)):
-            return curve, None
-        with np.errstate(all="ignore"):
-            loss = Network().loss(params, X, Y, reg)
-        if not math.isfinite(loss):
-            return curve, None
-        done += stretch
-        curve.steps.append(done)
-        curve.losses.append(loss)
-        affordable = int((deadline - time.monotonic()) * stretch / seconds)
-        if done < total and affordable < 1:
-            return curve, None
-        stretch = min(4 * stretch, affordable, math.ceil(total / _CURVE_POINTS), total - done)
-    return curve, params
+def predict(run: Runner, params: Params, X: Floats) -> Floats | None:
+    X = np.ascontiguousarray(X, params[0][0].dtype)
+    case = Case("predict", {"params": params, "X": X}, "its own trained weights")
+    answer = run(case, np.empty((len(X), len(params[-1][1]))))
+    return answer[0] if answer else None
+
+
+def _train(case: Case, run: Runner) -> tuple[Curve, Checkpoint | None]:
+    """The curve as far as time allows, at the same steps for every plugin, and its last point."""
+    points, last = {0: loss(case, case.arguments["params"])}, None
+    deadline = monotonic() + _SECONDS_EACH
+    for checkpoint in descend(run, case, math.ceil(case.steps / _CURVE_POINTS), _SECONDS_EACH / 8):
+        if not checkpoint.finite:
+            break
+        last = checkpoint
+        if checkpoint.loss is not None:
+            points[checkpoint.steps] = checkpoint.loss
+        if monotonic() > deadline:
+            break
+    return Curve(list(points), list(points.values())), last

@@ -3,21 +3,25 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 from typing import TypeAlias
 
 import numpy as np
 
 from harness.spec import Arguments, Case, Traits
 from harness.trees import Tree, map_arrays
+from harness.workloads import sizes
 from harness.workloads.network import data
 from harness.workloads.network import stresses as s
 from harness.workloads.network.functions import FUNCTIONS
 from harness.workloads.network.problems import make_case, shape_label, step_flops
 
 Layers: TypeAlias = tuple[int, ...]
+Shape: TypeAlias = tuple[int, Layers]
+"""Rows and layers."""
 
 _MOST_FLOPS_AS_ALTERNATIVE = 1e9
+_WIDTHS = (2, 4, 8, 16, 32, 64, 128)
 _MOST_WEIGHTS_TO_STRESS = 10_000
 
 
@@ -96,7 +100,7 @@ _LONG_RUNS = {"float32": 20_500, "float64": 2100}
 
 
 def probe_cases(
-    rng: np.random.Generator, dtype: str, logistic: bool, timed: Layers
+    rng: np.random.Generator, dtype: str, logistic: bool, timed_rows: int, timed: Layers
 ) -> Iterator[Case]:
     """Every probe for each function. The `timed` layers get some too: they may be a fast path."""
     probes = [*PROBES, Probe(3, (2, 2), s.many_small_steps, (_LONG_RUNS[dtype],))]
@@ -112,48 +116,53 @@ def probe_cases(
         calls = [("train_step", 1), ("predict", 1), *(("train", steps) for steps in probe.steps)]
         for function, steps in calls[2:] if probe.stress is s.many_small_steps else calls:
             build = partial(_case, probe, function, steps, dtype, int(rng.integers(2**63)))
-            others = partial(_alternatives, build, dtype, probe.rows, layers, timed, steps)
+            others = partial(
+                _alternatives, build, dtype, (probe.rows, layers), (timed_rows, timed), steps
+            )
             yield replace(build(probe.rows, layers), alternatives=others)
 
 
 def _alternatives(
-    build: Callable[[int, Layers], Case],
-    dtype: str,
-    rows: int,
-    layers: Layers,
-    timed: Layers,
-    steps: int,
-) -> list[tuple[Traits, Callable[[], Case]]]:
-    return [
-        ({"dtype": dtype, "rows": count, "layers": shape}, partial(build, count, shape))
-        for count, shape in _other_shapes(rows, layers, timed, steps)
-    ]
+    build: Callable[[int, Layers], Case], dtype: str, own: Shape, timed: Shape, steps: int
+) -> Iterator[tuple[Traits, Callable[[], Case]]]:
+    """Shapes within the limits that plugins declare, the user's own among them, nearest first."""
+    shapes = _other_layers(own[1], timed[1])
+    near = product(sizes.near(own[0], timed[0]), shapes)
+    for rows, layers in chain(near, product(sizes.EVERY_SMALL_SIZE, [own[1], timed[1]])):
+        # The reference must follow every step, so only a small shape can have many.
+        flops = step_flops("train", rows, layers)
+        cheap = flops * steps <= _MOST_FLOPS_AS_ALTERNATIVE or (layers == timed[1] and steps <= 3)
+        if cheap and (steps <= 200 or (rows <= 128 and sum(layers) <= 40)):
+            yield {"dtype": dtype, "rows": rows, "layers": layers}, partial(build, rows, layers)
 
 
 @cache
-def _other_shapes(rows: int, layers: Layers, timed: Layers, steps: int) -> list[tuple[int, Layers]]:
-    """Shapes within the limits that plugins declare: depth, classes, and multiples of a block."""
-    hidden = layers[1:-1]
-    shapes = [(layers[0], 1), timed]
-    if layers[-1] > 1:
+def _other_layers(layers: Layers, timed: Layers) -> list[Layers]:
+    """With other depths and numbers of classes, and with widths that are rounded or capped."""
+    hidden, outputs = layers[1:-1], layers[-1]
+    shapes: list[Layers] = [(layers[0], 1), timed]
+    if outputs > 1:
         middles = [hidden, hidden[:1] or (3,), (), (*hidden, 3, 3)[:2], timed[1:-1]]
-        parts = product([layers[0], timed[0]], middles, [layers[-1], 2, timed[-1]])
-        shapes = [(inputs, *middle, outputs) for inputs, middle, outputs in parts]
-
-    def rounded(size: int, block: int) -> int:
-        return -(-size // block) * block
-
+        parts = product([layers[0], timed[0]], middles, [outputs, 2, timed[-1]])
+        shapes = [(inputs, *middle, last) for inputs, middle, last in parts]
     for shape, block in product(shapes[:7], (16, 128)):
-        wide = [rounded(width, block) for width in shape]
+        wide = [sizes.rounded_up(width, block) for width in shape]
         shapes += [(shape[0], *wide[1:-1], shape[-1]), (*wide[:-1], shape[-1])]
-        shapes += [tuple(wide)] * (shape[-1] > 1)
-    counts = dict.fromkeys(rounded(rows, block) for block in (1, 16, 128, 1024))
-    return [
-        (count, shape)
-        for count, shape in product(counts, dict.fromkeys(shapes))
-        if step_flops("train", count, shape) * steps <= _MOST_FLOPS_AS_ALTERNATIVE
-        and (steps <= 200 or (count <= 128 and sum(shape) <= 40))
-    ]
+        if outputs > 1:
+            shapes.append(tuple(wide))
+    for width, depth in product(_WIDTHS, (1, 2, 3) if outputs > 1 else (1,)):
+        shapes += [(*[width] * depth, last) for last in ([2, width] if outputs > 1 else [1])]
+    return list(dict.fromkeys(shapes))
+
+
+def _aspect(probe: Probe) -> str:
+    if probe.changed or probe.continued:
+        return f"a changed {probe.changed}" if probe.changed else "its own last result"
+    if probe.rows > 1000:
+        return "many rows"
+    if max(probe.layers) > 128:
+        return "wide layers"
+    return "many layers" if len(probe.layers) > 5 else ""
 
 
 def _case(
@@ -164,12 +173,14 @@ def _case(
         _draw(rng, probe.stress, steps, dtype, rows, layers),
         shape_label(rows, layers),
     )
-    case = make_case(function, arguments, label, layers)
+    # The penalty is divided by the rows, and must still show in a probe that was given more.
+    arguments["reg"] *= rows / probe.rows
+    case = replace(make_case(function, arguments, label, layers), aspect=_aspect(probe))
     if probe.stress:
         return replace(case, stress=probe.stress.__name__.replace("_", " "))
     if not probe.changed:
         continued = probe.continued and function != "predict"
-        return replace(case, sequel=partial(_continued, case)) if continued else case
+        return replace(case, next_call=partial(_continued, case)) if continued else case
     other = _draw(rng, None, steps, dtype, rows, layers)
     if probe.changed == "X":
         other["X"][::2] = arguments["X"][::2]  # A cache may look at the ends alone.
@@ -177,14 +188,14 @@ def _case(
     # `predict` takes no Y, lr or reg, and follows a step on the same rows instead.
     own = probe.changed in FUNCTIONS[function].parameters
     name, earlier = (probe.changed, function) if own else ("params", "train_step")
-    return replace(case, prelude=make_case(earlier, arguments | {name: other[name]}, label, layers))
+    return replace(
+        case, preceding_call=make_case(earlier, arguments | {name: other[name]}, label, layers)
+    )
 
 
 def _continued(case: Case, params: Tree) -> Case:
-    arguments = case.arguments | {"params": map_arrays(np.ascontiguousarray, params)}
-    return replace(
-        case, arguments=arguments, label=f"{case.label}, from its own last result", memo={}
-    )
+    following = case.with_arguments({"params": map_arrays(np.ascontiguousarray, params)})
+    return replace(following, label=f"{case.label}, from its own last result")
 
 
 def _draw(

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from harness import noise
+from harness import allowance
 from harness.spec import Case, Expected
-from harness.trees import Floats, Tree, arrays, largest_difference, widened
-from harness.workloads.network.reference import Network, Params
+from harness.trees import Floats, Tree, arrays, largest_difference, map_leaves, widened
+from harness.workloads.network.reference import Network, Params, layers_of
 
 # An allowance above this share of the weights' movement would pass too many wrong answers.
-_DECISIVE_SHARE = 0.1
+_CONCLUSIVE_SHARE = 0.1
 
 # Longer than any timed stretch: only probes, whose rates are gentle, run past it.
 _MOST_NOISY_STEPS = 1024
@@ -20,20 +20,21 @@ _MOST_NOISY_STEPS = 1024
 class NoisyNetwork(Network):
     """Several runs at once, along a leading axis, each rounding in its own way."""
 
-    def __init__(self, dtype: str) -> None:
-        self._unit = noise.jitter_size(dtype)
+    def __init__(self, dtype: str, runs: int) -> None:
+        self._runs = runs
+        self._unit = allowance.jitter_size(dtype)
         self._rng = np.random.default_rng(0)
         self._pool = np.empty(0)
         self._signs: dict[Hashable, Floats] = {}
         self._magnitudes: Params = []
 
     def replicate(self, params: Params) -> Params:
-        return [(np.stack([W] * noise.RUNS), np.stack([b] * noise.RUNS)) for W, b in params]
+        return [(np.stack([W] * self._runs), np.stack([b] * self._runs)) for W, b in params]
 
     def train_step(self, params: Params, X: Floats, Y: Floats, lr: float, reg: float) -> Params:
         self._magnitudes = [(np.zeros(W.shape[1:]), np.zeros(b.shape[1:])) for W, b in params]
         stepped = super().train_step(params, X, Y, lr, reg)
-        summing = lr / len(X) * noise.sum_roundings(len(X))
+        summing = lr / len(X) * allowance.sum_roundings(len(X))
         return [
             (
                 self._drift((layer, "W"), W, np.abs(params[layer][0]) + summing * W_terms),
@@ -88,21 +89,23 @@ class NoisyNetwork(Network):
 @np.errstate(all="ignore")
 def expect(case: Case) -> Expected:
     start, dtype = widened(case.arguments["params"]), case.dtype
-    noisy = case.memo.setdefault("noisy", NoisyNetwork(dtype))
+    values = len(case.arguments["X"]) * sum(layers_of(start)) + sum(a.size for a in arrays(start))
+    noisy = case.memo.setdefault("noisy", NoisyNetwork(dtype, allowance.runs_for(values)))
     if case.function == "predict":
         X = case.arguments["X"]
         exact, runs = Network().predict(start, X), noisy.predict(noisy.replicate(start), X)
-        return Expected(exact, noise.allowance(exact, runs, dtype))
+        return Expected(exact, _allowances(exact, runs, dtype))
 
     if case.steps > _MOST_NOISY_STEPS and len(start) == 1:
         params, allowances = _along_convex_path(case, start, noisy)
     else:
         params, allowances = _along_trajectory(case, start, noisy)
     # Compared before scaling down: a disturbance that has saturated measures nothing.
-    scale = noise.jitter_size(dtype) / noise.roundoff(dtype)
-    limit = _DECISIVE_SHARE * largest_difference(params, start)
+    scale = allowance.jitter_size(dtype) / allowance.roundoff(dtype)
+    limit = _CONCLUSIVE_SHARE * largest_difference(params, start)
+    widest = max(float(allowed.max()) for allowed in arrays(allowances))
     finite = all(np.isfinite(array.astype(dtype)).all() for array in arrays(params))
-    return Expected(params, allowances, finite and bool(np.max(allowances) * scale <= limit))
+    return Expected(params, allowances, finite and widest * scale <= limit)
 
 
 def _along_trajectory(case: Case, start: Params, noisy: NoisyNetwork) -> tuple[Params, Tree]:
@@ -126,15 +129,18 @@ def _along_convex_path(case: Case, start: Params, noisy: NoisyNetwork) -> tuple[
         )
         for p in (start, end)
     ]
-    return end, (case.steps * np.max(one_step, axis=0)).tolist()
+    return end, map_leaves(lambda first, last: case.steps * np.maximum(first, last), *one_step)
 
 
 def _data_and_settings(case: Case) -> list[Any]:
     return [case.arguments[name] for name in ("X", "Y", "lr", "reg")]
 
 
-def _allowances(params: Params, runs: Params, dtype: str) -> Tree:
-    return [
-        [noise.allowance(exact, disturbed, dtype) for exact, disturbed in zip(*pairs, strict=True)]
-        for pairs in zip(params, runs, strict=True)
-    ]
+def _allowances(exact: Tree, runs: Tree, dtype: str) -> Tree:
+    def allow(value: Floats, disturbed: Floats) -> Floats:
+        noise = allowance.spread(value, disturbed, dtype)
+        # A few runs leave some element's noise far too small, so none gets less than the median.
+        typical = np.median(noise) if noise.size < 10_000 else np.median(noise.flat[::97])
+        return allowance.from_noise(value, np.fmax(noise, typical), dtype)
+
+    return map_leaves(allow, exact, runs)

@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from harness.options import Options
+from harness.errors import UsageError
 from harness.results.records import Pictures
 from harness.spec import Arguments, Case, Expected, Observation, Problem, Runner, Spec
-from harness.trees import Floats, Tree
-from harness.workloads.network import functions, pictures, reference, rounding
-from harness.workloads.network.diagnosis import diagnose
+from harness.trees import Floats, Tree, arrays
+from harness.workloads.network import diagnosis, functions, pictures, reference, rounding
 from harness.workloads.network.probes import probe_cases
-from harness.workloads.network.problems import Recipe, make_problem, resolve
+from harness.workloads.network.problems import Recipe, make_problems, resolve
+from harness.workloads.network.settings import NetworkSettings
 
 
 class NetworkSpec(Spec):
     functions = functions.FUNCTIONS
+    settings = NetworkSettings
     sweep_sizes = {  # noqa: RUF012
         "rows": [1, 10, 30, 100, 300, 1000, 3000, 10_000, 100_000, 1_000_000],
         "width": [2, 4, 8, 16, 32, 64, 128, 256, 512],
@@ -29,15 +30,31 @@ class NetworkSpec(Spec):
     def reference(self, function: str, *arguments: Any) -> Tree:
         return getattr(reference.Network(), function)(*arguments)
 
-    def probes(self, rng: np.random.Generator, dtype: str, options: Options) -> Iterable[Case]:
-        return probe_cases(rng, dtype, self._logistic, resolve(self._recipes, options).layers)
+    def probes(
+        self, rng: np.random.Generator, dtype: str, settings: NetworkSettings
+    ) -> Iterable[Case]:
+        recipe = resolve(self._recipes, settings)
+        return probe_cases(rng, dtype, self._logistic, recipe.rows, recipe.layers)
 
-    def problems(self, options: Options) -> list[Problem]:
-        recipe = resolve(self._recipes, options)
-        return [make_problem(recipe, options.function or "train", options.dtype or "float32")]
+    def problems(self, settings: NetworkSettings) -> list[Problem]:
+        problems = make_problems(resolve(self._recipes, settings), settings.dtype or "float32")
+        return [problems[settings.function or "train"]]
 
     def expect(self, case: Case) -> Expected:
         return rounding.expect(case)
+
+    def magnified(self, case: Case) -> Case | None:
+        if case.arguments.get("lr", 1) > 0.1:
+            return None
+        return case.with_steps(1).with_arguments({"lr": 1.0})
+
+    def require_feasible(self, case: Case, expected: Expected) -> None:
+        largest = np.finfo(case.dtype).max
+        if not all((np.abs(array) <= largest).all() for array in arrays(expected.value)):
+            raise UsageError(
+                f"Training diverged at once: its first step overflows {case.dtype}; "
+                "lower --lr or --reg."
+            )
 
     def traits(self, arguments: Arguments) -> dict[str, Any]:
         X = arguments["X"]
@@ -51,12 +68,20 @@ class NetworkSpec(Spec):
         return functions.accept(arguments, self._logistic)
 
     def diagnose(self, observations: Sequence[Observation]) -> str | None:
-        return diagnose(observations)
+        return diagnosis.diagnose(observations)
 
-    def labels(self, case: Case, output: Tree, run: Runner) -> Floats | None:
-        if case.function == "predict":
-            return reference.labels(output)
-        return pictures.predicted_labels(run, output, case.arguments["X"])
+    def still_right(self, observations: Sequence[Observation]) -> str | None:
+        return diagnosis.still_right(observations)
 
-    def illustrate(self, problem: Problem, runners: Mapping[str, Runner]) -> Pictures | None:
-        return pictures.illustrate(problem.case, runners) if problem.function == "train" else None
+    def decisions(self, case: Case, output: Tree, run: Runner) -> tuple[str, Floats] | None:
+        if case.function != "predict":
+            output = pictures.predict(run, output, case.arguments["X"])
+        return None if output is None else ("labels", reference.labels(output))
+
+    def illustrate(
+        self, problem: Problem, runners: Mapping[str, Runner], include_data: bool
+    ) -> Pictures | None:
+        if problem.function != "train":
+            return None
+        private = "data" in problem.settings and not include_data
+        return pictures.illustrate(problem.case, runners, private)

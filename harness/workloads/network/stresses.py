@@ -120,7 +120,7 @@ def a_few_decisive_rows(case: Arguments, rng: Generator) -> None:
     """One row in a long sum is lost in the rounding, so give some rows a feature to themselves."""
     X, W = case["X"], case["params"][0][0]
     rows = len(X)
-    groups = [[rows - 1], [0], list(rng.choice(rows, 64, replace=False))]
+    groups = [[rows - 1], [0], list(rng.choice(rows, min(rows, 64), replace=False))]
     for column, marked in zip(range(X.shape[1] - 1), groups, strict=False):
         X[:, column] = 0
         X[marked, column] = rows / len(marked)

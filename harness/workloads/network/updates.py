@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import combinations, product
 from typing import TypeAlias
 
 import numpy as np
 
+from harness.prose import listed
 from harness.spec import Observation
 from harness.trees import Floats, leaves, widened
 from harness.workloads.network.functions import parameter_name
@@ -27,7 +30,7 @@ class Update:
     classes: int
     got: Floats
     want: Floats
-    allowed: float
+    allowed: Floats
 
     @property
     def decay(self) -> Floats:
@@ -110,6 +113,10 @@ _SCALINGS: list[tuple[str, Callable[[Update, float], Floats]]] = [
     ("the step for {} is {scaled}", lambda u, c: c * u.lr * (u.gradient + u.penalty)),
     ("the gradient of {} is {scaled}", lambda u, c: u.lr * (c * u.gradient + u.penalty)),
     ("the penalty on {} is {scaled}", lambda u, c: u.lr * (u.gradient + c * u.penalty)),
+    (
+        "the penalty on {} is {scaled}, and biases must have none",
+        lambda u, c: u.lr * (u.gradient + c * u.reg * u.old / u.m),
+    ),
     ("lr is ignored for {}: {value} is used", lambda u, c: c * (u.gradient + u.penalty)),
     ("reg is ignored for {}: {value} is used", lambda u, c: u.lr * (u.gradient + c * u.decay)),
 ]
@@ -118,17 +125,53 @@ _SCALINGS: list[tuple[str, Callable[[Update, float], Floats]]] = [
 _FACTOR_NAMES = {"2": "doubled", "0.5": "halved", "-1": "of the wrong sign"}
 
 
-def wrong_update(wrong: Sequence[Observation]) -> str | None:
-    """The first mistake that reproduces every wrong array. `wrong` are single steps."""
-    by_case = [list(_wrong_arrays(observation)) for observation in wrong]
+def wrong_update(
+    wrong: Sequence[Observation], network: Network | None = None, pairs: bool = False
+) -> str | None:
+    """The first mistake that reproduces every wrong array, or with `pairs` the first two.
+
+    `wrong` are single steps. `network` is a faulty one, whose gradient is taken as given.
+    """
+    by_case = [list(_wrong_arrays(observation, network or Network())) for observation in wrong]
+    if not (by_case := [case for case in by_case if case]):
+        return None
+    if not pairs:
+        return _first_fitting(by_case, _mistakes)
+    # The weights and the biases may each have a mistake, or two, of their own.
+    causes = []
+    for letter in "Wb":
+        own = [found for case in by_case if (found := [u for u in case if u.name[0] == letter])]
+        if own:
+            causes.append(_first_fitting(own, _mistakes) or _first_fitting(own, _pairs))
+    return "; and ".join(filter(None, causes)) if all(causes) else None
+
+
+def _first_fitting(
+    by_case: list[list[Update]], mistakes: Callable[[list[Update]], Iterator[tuple[str, Step]]]
+) -> str | None:
     updates = [update for case in by_case for update in case]
-    for cause, step in _mistakes(updates):
+    for cause, step in mistakes(updates):
         if all(update.fits(step(update)) for update in updates):
             # Name the arrays of the smallest case, which is the one that the user is shown.
-            names = [update.name for update in by_case[0]]
-            listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-            return cause.format(listed)
+            return cause.replace("{}", listed(update.name for update in by_case[0]))
     return None
+
+
+def _pairs(updates: list[Update]) -> Iterator[tuple[str, Step]]:
+    """Two mistakes in different terms, whose errors add."""
+
+    def both(one: Step, other: Step, u: Update) -> Floats:
+        return np.asarray(one(u) + other(u) - u.lr * (u.gradient + u.penalty))
+
+    singles = list(_MISTAKES)
+    for (cause, scaling), (value, scaled) in product(_SCALINGS[1:3], _FACTOR_NAMES.items()):
+        singles.append((cause.replace("{scaled}", scaled), partial(_at, scaling, float(value))))
+    for (first, one), (second, other) in combinations(singles, 2):
+        yield f"{first}; and {second}", partial(both, one, other)
+
+
+def _at(scaling: Callable[[Update, float], Floats], constant: float, update: Update) -> Floats:
+    return scaling(update, constant)
 
 
 def _mistakes(updates: list[Update]) -> Iterator[tuple[str, Step]]:
@@ -141,7 +184,7 @@ def _mistakes(updates: list[Update]) -> Iterator[tuple[str, Step]]:
     # One case can be fitted with some constant, whatever the fault.
     if len({(update.lr, update.m) for update in updates}) < 4:
         return
-    clearest = max(updates, key=lambda u: np.max(np.abs(u.got - u.want)) / u.allowed)
+    clearest = max(updates, key=lambda u: float(np.max(np.abs(u.got - u.want) / u.allowed)))
     for cause, scaling in _SCALINGS:
         base, direction = scaling(clearest, 0), scaling(clearest, 1) - scaling(clearest, 0)
         c = float(
@@ -150,7 +193,7 @@ def _mistakes(updates: list[Update]) -> Iterator[tuple[str, Step]]:
         value = f"{c:.5g}"
         scaled = _FACTOR_NAMES.get(value, f"{value} times what it should be")
         if np.isfinite(c) and (value != "1" or "{value}" in cause):
-            yield cause.format("{}", scaled=scaled, value=value), lambda u, f=scaling, c=c: f(u, c)  # type: ignore[misc]
+            yield cause.format("{}", scaled=scaled, value=value), partial(_at, scaling, c)
 
 
 def _divided_by(words: str, divisor: Callable[[int], int]) -> Iterator[tuple[str, Step]]:
@@ -159,12 +202,12 @@ def _divided_by(words: str, divisor: Callable[[int], int]) -> Iterator[tuple[str
     yield cause, lambda u: u.lr * (u.gradient + u.penalty) * u.m / divisor(u.m)
 
 
-def _wrong_arrays(observation: Observation) -> Iterator[Update]:
+def _wrong_arrays(observation: Observation, network: Network) -> Iterator[Update]:
     params, X, Y, lr, reg, *_ = widened(list(observation.case.arguments.values()))
-    expected = observation.expected
-    trees = [Network().gradient_sums(params, X, Y), observation.output, expected.value]
+    trees = [network.gradient_sums(params, X, Y), observation.output]
+    trees += [network.train_step(params, X, Y, lr, reg), observation.expected.allowance]
     for (at, old), (_, total), (_, got), (_, want), (_, allowed) in zip(
-        *map(leaves, [params, *trees, expected.allowance]), strict=True
+        *map(leaves, [params, *trees]), strict=True
     ):
         if not np.all(np.abs(got - want) <= allowed):
             name, m = parameter_name(at), len(X)

@@ -41,7 +41,7 @@ def _wrong_constant(ordinary: list[Observation]) -> str | None:
     if not all(patterns.explains(factor * o.expected.value, o) for o in ordinary):
         return None
     bases = {"0.43429": ": that is base 10", "1.4427": ": that is base 2"}
-    hint = bases.get(f"{factor:.5g}", "") * (longest.case.function == "log")
+    hint = bases.get(f"{factor:.5g}", "") if longest.case.function == "log" else ""
     return f"every result is {factor:.5g} times what it should be{hint}"
 
 

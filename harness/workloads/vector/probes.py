@@ -1,11 +1,15 @@
 """Probe cases for vectors: awkward lengths, the whole range of each function, special values."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from harness.spec import Arguments, Case
-from harness.trees import Floats
+from harness.prose import counted
+from harness.spec import Arguments, Case, Traits
+from harness.trees import Floats, map_arrays
+from harness.workloads import sizes
 
 _LENGTHS = (1, 2, 3, 7, 7, 16, 37, 64, 131, 1031, 4096, 70_001)
 _SPECIAL = (np.nan, np.inf, -np.inf, 0.0, -0.0, -1.0, 1.0, -2.5)
@@ -15,10 +19,28 @@ _LONG = 300_007
 def make_case(function: str, arguments: Arguments, stress: str = "") -> Case:
     length = len(next(iter(arguments.values())))
     flops = length * (2 if function == "dot" else 1)
-    return Case(function, arguments, f"{length:,} element{'s' * (length != 1)}", flops, stress)
+    aspect = "long vectors" if length > 1000 else ""
+    return Case(function, arguments, counted(length, "element"), flops, stress, aspect)
 
 
-def probe_cases(rng: np.random.Generator, dtype: str, function: str) -> Iterator[Case]:
+def probe_cases(
+    rng: np.random.Generator, dtype: str, function: str, timed_length: int
+) -> Iterator[Case]:
+    for case in _cases(rng, dtype, function):
+        yield replace(case, alternatives=partial(_alternatives, case, timed_length))
+
+
+def _alternatives(case: Case, timed_length: int) -> Iterator[tuple[Traits, Callable[[], Case]]]:
+    def resized(length: int) -> Case:
+        arguments = map_arrays(lambda array: np.resize(array, length), case.arguments)
+        return make_case(case.function, arguments, case.stress)
+
+    own = len(next(iter(case.arguments.values())))
+    for length in [*sizes.near(own, timed_length), *sizes.EVERY_SMALL_SIZE]:
+        yield {"dtype": case.dtype, "rows": length}, partial(resized, length)
+
+
+def _cases(rng: np.random.Generator, dtype: str, function: str) -> Iterator[Case]:
     def case(v: Floats, stress: str = "", other: Floats | float | None = None) -> Case:
         arguments: Arguments = {"v": v.astype(dtype)}
         if function == "dot":

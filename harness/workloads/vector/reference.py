@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from harness import noise
+from harness import allowance
 from harness.spec import Case, Expected
 from harness.trees import widened
 
@@ -25,21 +25,15 @@ def expect(case: Case) -> Expected:
     arguments = widened(list(case.arguments.values()))
     exact = np.asarray(REFERENCES[case.function](*arguments))
     rounded = exact.astype(case.dtype)
-    size = np.abs(exact)
+    value, unit = np.where(np.isfinite(rounded), exact, rounded), allowance.roundoff(case.dtype)
+    noise: Any = 0.0
     match case.function:
         case "dot":
             terms = np.abs(arguments[0] * arguments[1])
-            roundings, size = noise.MARGIN * noise.sum_roundings(len(terms)), terms.sum()
+            noise = unit * allowance.sum_roundings(len(terms)) * terms.sum()
         case "exp":
             # Scaling the argument first, as for exp2, costs a rounding of the argument.
-            roundings = noise.MARGIN + 3 * np.abs(arguments[0])
+            noise = unit * exact * (1 + 3 * np.abs(arguments[0]) / allowance.MARGIN)
         case "abs" | "maximum":
             return Expected(rounded.astype(np.float64), 0.0)
-        case _:
-            roundings = noise.MARGIN
-    # A result too small to be a normal number may be flushed to zero.
-    allowance = roundings * noise.roundoff(case.dtype) * size + np.finfo(case.dtype).tiny
-    finite = np.isfinite(rounded) & np.isfinite(allowance)
-    return Expected(
-        np.where(np.isfinite(rounded), exact, rounded), np.where(finite, allowance, 0.0)
-    )
+    return Expected(value, allowance.from_noise(value, noise, case.dtype))

@@ -8,15 +8,23 @@ from typing import Any
 import numpy as np
 
 from harness.errors import UsageError, unknown
-from harness.options import Options
-from harness.spec import Arguments, Case, Expected, Function, Observation, Problem, Spec
+from harness.spec import (
+    Arguments,
+    ArraySettings,
+    Case,
+    Expected,
+    Function,
+    Observation,
+    Problem,
+    Spec,
+)
 from harness.trees import Floats, Tree
 from harness.workloads.arguments import float_array
 from harness.workloads.vector import reference
 from harness.workloads.vector.diagnosis import diagnose
 from harness.workloads.vector.probes import make_case, probe_cases
 
-_PROBLEM = "million"
+_PROBLEM, _LENGTH = "million", 1_000_000
 _ELEMENTWISE = Function(("v",), returns="a new array, shaped like v")
 
 
@@ -27,23 +35,22 @@ class VectorSpec(Spec):
         "maximum": Function(("v", "c"), returns=_ELEMENTWISE.returns),
         **dict.fromkeys(["square", "reciprocal"], _ELEMENTWISE),
     }
+    settings = ArraySettings
     sweep_sizes = {"length": [10**power for power in range(1, 8)]}  # noqa: RUF012
 
     def reference(self, function: str, *arguments: Any) -> Tree:
         return reference.REFERENCES[function](*arguments)
 
-    def probes(self, rng: np.random.Generator, dtype: str, options: Options) -> Iterable[Case]:
-        return [case for name in self.functions for case in probe_cases(rng, dtype, name)]
+    def probes(
+        self, rng: np.random.Generator, dtype: str, settings: ArraySettings
+    ) -> Iterable[Case]:
+        length = settings.rows or _LENGTH
+        return [case for name in self.functions for case in probe_cases(rng, dtype, name, length)]
 
-    def problems(self, options: Options) -> list[Problem]:
-        for name in ("layers", "width", "steps", "lr", "reg", "data"):
-            if getattr(options, name) is not None:
-                raise UsageError(f"--{name} means nothing for vector; --rows sets the length.")
-        if options.problem not in (None, _PROBLEM):
-            raise unknown("vector problem", options.problem or "", [_PROBLEM])
-        if options.function not in (None, *self.functions):
-            raise unknown("function", options.function or "", self.functions)
-        length, dtype = options.rows or 1_000_000, options.dtype or "float32"
+    def problems(self, settings: ArraySettings) -> list[Problem]:
+        if settings.problem not in (None, _PROBLEM):
+            raise unknown("vector problem", settings.problem or "", [_PROBLEM])
+        length, dtype = settings.rows or _LENGTH, settings.dtype or "float32"
         size = length * np.dtype(dtype).itemsize
 
         @cache
@@ -59,7 +66,7 @@ class VectorSpec(Spec):
 
         return [
             Problem(
-                _PROBLEM if length == 1_000_000 else "uniform",
+                _PROBLEM if length == _LENGTH else "uniform",
                 function,
                 f"{length:,} elements, {dtype}",
                 {"rows": length, "dtype": dtype},
@@ -67,7 +74,7 @@ class VectorSpec(Spec):
                 memory=6 * size,
                 bytes_moved=2 * size,
             )
-            for function in ([options.function] if options.function else self.functions)
+            for function in self.functions
         ]
 
     def expect(self, case: Case) -> Expected:

@@ -1,0 +1,1 @@
+"""Importing a plugin and calling it, in this process or in a worker process."""

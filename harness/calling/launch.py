@@ -1,0 +1,52 @@
+"""Starting a plugin in a worker process of its own."""
+
+import threading
+from dataclasses import replace
+from time import perf_counter
+
+from harness import machine
+from harness.calling.messages import Opened, StoppedError
+from harness.calling.process import Worker
+from harness.calling.session import Session
+from harness.contract import Implementation, Workload
+from harness.options import Options
+from harness.results.records import Status
+from harness.selecting.registry import missing
+from harness.spec import Interface
+
+
+class _WorkerSession(Session):
+    """A session that has its process to itself, so the plugin's imports stay in force."""
+
+    def open(self, workload: Workload | Interface, implementation: Implementation) -> Opened:
+        opened = super().open(workload, implementation)
+        assert self.importer
+        self.importer.scope.__enter__()
+        if self.importer.cache:
+            self.importer.cache.keep_in_force()
+        return opened
+
+
+class PluginProcess(Worker[Session]):
+    """`remote` is the plugin's `Session`."""
+
+    def __init__(
+        self, implementation: Implementation, options: Options, cancelled: threading.Event
+    ) -> None:
+        environment = machine.worker_environment(options.threads)
+        # JAX would take three quarters of a GPU's memory in each process.
+        environment.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        if options.simulate and (simulation := implementation.simulation):
+            implementation = replace(
+                implementation, module=simulation.module, requires=simulation.requires, gpu=False
+            )
+            environment |= simulation.environment
+        if reason := missing(implementation):
+            raise StoppedError(Status.UNAVAILABLE, reason)
+        self._implementation, self._launched = implementation, perf_counter()
+        super().__init__(_WorkerSession, environment, options.timeout, cancelled)
+
+    def open(self, workload: Workload | Interface) -> tuple[Opened, float]:
+        """Import the plugin. Returns the seconds since the process was started, too."""
+        opened = self.remote.open(workload, self._implementation)
+        return opened, perf_counter() - self._launched

@@ -1,0 +1,150 @@
+"""A plugin's module, with its signatures verified and its optional functions filled in."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+from harness.calling import devices
+from harness.errors import PluginError
+from harness.spec import Arguments, Function, Interface
+from harness.trees import Tree, map_arrays
+
+
+class Plugin:
+    def __init__(self, module: Any, interface: Interface) -> None:
+        self._module, self.interface = module, interface
+        self.heartbeat: Callable[[], None] = lambda: None
+        """Called before each piece of work, so that a timeout covers one piece and not many."""
+        self.functions: dict[str, Callable[..., Any]] = {}
+        self.flaws: dict[str, str] = {}
+        """What is the matter with each function that cannot be called."""
+        for name, function in interface.functions.items():
+            try:
+                self.functions[name] = _function(module, name, function)
+            except PluginError as error:
+                self.flaws[name] = str(error)
+            if function.default_uses in self.flaws and not self.defines(name):
+                self.flaws[name] = self.flaws[function.default_uses or ""]
+        self._to_device = _optional(module, "to_device", ("array",))
+        self._to_host = _optional(module, "to_host", ("array",))
+        if self._to_device and not self._to_host:
+            raise PluginError("it defines to_device, so it must also define to_host(array)")
+        self._supports = _taking_what_it_names(module, "supports")
+        self._prepare = _taking_what_it_names(module, "prepare")
+        self._synchronize = _taking_what_it_names(module, "synchronize")
+
+    @property
+    def limit(self) -> str:
+        """Empty if it declares none."""
+        text = inspect.getdoc(self._module.supports) if self._supports else None
+        return " ".join((text or "it declares a limit").split()) if self._supports else ""
+
+    def defines(self, function: str) -> bool:
+        """Whether the function is the plugin's own, and not the workload's default."""
+        return getattr(self._module, function, None) is not None
+
+    def supports(self, function: str, traits: Mapping[str, Any]) -> bool:
+        return not self._supports or bool(self._supports({"function": function, **traits}))
+
+    def uploads(self) -> bool:
+        return self._to_device is not None
+
+    def prepares(self, function: str) -> bool:
+        return bool(self._prepare and self.interface.functions[function].prepared)
+
+    def upload(self, tree: Tree) -> Tree:
+        return map_arrays(self._to_device, tree) if self._to_device else tree
+
+    def prepare(self, function: str, on_device: Arguments, on_host: Arguments) -> Arguments:
+        names = self.interface.functions[function].prepared
+        if not (self._prepare and names):
+            return on_device
+        made = self._prepare(self.interface.traits(on_host) | {n: on_device[n] for n in names})
+        if not (isinstance(made, tuple | list) and len(made) == len(names)):
+            raise PluginError(f"prepare must return ({', '.join(names)})")
+        return on_device | dict(zip(names, made, strict=True))
+
+    def synchronize(self, result: Any) -> None:
+        if self._synchronize:
+            self._synchronize({"result": result})
+
+    def complete(self, pending: list[Any]) -> bool:
+        """Return once these arrays exist. True if a download stood in for a missing wait."""
+        unknown = [array for array in pending if not devices.wait_for(array)]
+        if self._synchronize or not unknown:
+            return False
+        for array in unknown:
+            self.download(array)
+        return True
+
+    def needs_download(self, result: Any, depth: int) -> bool:
+        return self._to_host is not None or bool(devices.foreign_arrays(result, depth))
+
+    def download(self, result: Any, depth: int = 0) -> Tree:
+        if result is None or type(result) in (float, int, bool, complex, str):
+            return result
+        if depth and isinstance(result, dict):
+            return {key: self.download(branch, depth - 1) for key, branch in result.items()}
+        if depth and isinstance(result, list | tuple):
+            branches = [self.download(branch, depth - 1) for branch in result]
+            return tuple(branches) if isinstance(result, tuple) else branches
+        return devices.fetch(self._to_host(result) if self._to_host else result)
+
+    def device_info(self) -> dict[str, str]:
+        facts: Mapping[str, object] = getattr(self._module, "device_info", dict)()
+        return {str(key): str(value) for key, value in facts.items()}
+
+    def peak_device_memory(self) -> int | None:
+        return int(getattr(self._module, "peak_device_memory", int)()) or None
+
+
+def _function(module: Any, name: str, function: Function) -> Callable[..., Any]:
+    if found := _optional(module, name, function.parameters):
+        return found
+    if function.default:
+        return function.default(module)
+    message = f"it must define {name}({', '.join(function.parameters)})"
+    own = [word for word, value in vars(module).items() if callable(value)]
+    if near := get_close_matches(name, own, n=1, cutoff=0.75):
+        message += f"; is {near[0]} meant to be that?"
+    raise PluginError(message)
+
+
+def _optional(module: Any, name: str, wanted: tuple[str, ...]) -> Callable[..., Any] | None:
+    function: Callable[..., Any] | None = getattr(module, name, None)
+    if function is None:
+        return None
+    if not callable(function):
+        raise PluginError(f"{name} must be a function, but is a {type(function).__name__}")
+    try:
+        signature = inspect.signature(function)
+    except ValueError:
+        return function  # Compiled functions need not have a signature.
+    given = tuple(signature.parameters)
+    try:
+        signature.bind(*wanted)
+        fits = set(given[: len(wanted)]) != set(wanted) or given[: len(wanted)] == wanted
+    except TypeError:
+        fits = False
+    if not fits:
+        raise PluginError(f"{name} takes ({', '.join(given)}), but must take ({', '.join(wanted)})")
+    return function
+
+
+def _taking_what_it_names(module: Any, name: str) -> Callable[[Mapping[str, Any]], Any] | None:
+    function = getattr(module, name, None)
+    if function is None:
+        return None
+    parameters = inspect.signature(function).parameters
+    required = {key for key, value in parameters.items() if value.default is value.empty}
+
+    def call(offered: Mapping[str, Any]) -> Any:
+        if strangers := required - offered.keys():
+            raise PluginError(
+                f"{name} asks for {', '.join(sorted(strangers))}, "
+                f"but may take only {', '.join(offered)}"
+            )
+        return function(**{key: offered[key] for key in parameters if key in offered})
+
+    return call

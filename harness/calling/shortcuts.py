@@ -1,0 +1,88 @@
+"""Ways in which right answers come with wrong times.
+
+Each test is repeated until it is settled, so that a noisy machine neither accuses nor excuses.
+"""
+
+import random
+from collections.abc import Callable
+
+from harness.calling.messages import Transfers
+from harness.calling.staging import StagedCall
+from harness.spec import Arguments
+from harness.trees import Floats, Tree, arrays, copied, is_inexact, map_arrays
+
+# Honest code is suspect in at most a third of the trials, so it reaches this lead once in 100,000.
+_DECISIVE_LEAD, _WEIGHT_OF_A_CLEAN_TRIAL = 12, 3
+_SLOWER, _NOTICEABLE_SECONDS = 1.05, 2e-6
+_LATE_SECONDS = 1e-4
+_QUICK_TRANSFER_SECONDS = 0.05
+
+_random = random.SystemRandom()  # A cache on disk must not have seen another process's inputs.
+
+
+def find_shortcut(staged: StagedCall, replacing: Arguments, usual_seconds: float) -> str:
+    """`usual_seconds` is the time of a call on the staged arguments."""
+    result, unseen_seconds = staged.time(staged.bind(replacing | _unseen(staged)))
+    if staged.download(result)[1] > _LATE_SECONDS and _keeps_happening(
+        lambda: _finishes_late(staged, replacing)
+    ):
+        return (
+            "it is still working when the clock stops, and finishes during the download: "
+            "synchronize must wait until the device is idle"
+        )
+    if unseen_seconds > _SLOWER * usual_seconds and _keeps_happening(
+        lambda: _is_faster_the_second_time(staged, replacing)
+    ):
+        return "it is faster on arguments that it has seen before: it remembers its results"
+    return ""
+
+
+def time_transfers(staged: StagedCall) -> Transfers:
+    """Upload and prepare again, now that all is compiled, on values that no cache has seen."""
+    times: list[Transfers] = []
+    if not (staged.plugin.uploads() or staged.plugin.prepares(staged.name)):
+        return Transfers()
+    while len(times) < 3 and sum(t.upload + t.prepare for t in times) < _QUICK_TRANSFER_SECONDS:
+        times.append(StagedCall(staged.plugin, staged.name, _nudged(staged.arguments)).transfers)
+    return min(times, key=lambda t: t.upload + t.prepare)
+
+
+def _keeps_happening(is_suspect: Callable[[], bool]) -> bool:
+    lead = _WEIGHT_OF_A_CLEAN_TRIAL + 1
+    while 0 < lead <= _DECISIVE_LEAD + _WEIGHT_OF_A_CLEAN_TRIAL:
+        lead += 1 if is_suspect() else -_WEIGHT_OF_A_CLEAN_TRIAL
+    return lead > 0
+
+
+def _finishes_late(staged: StagedCall, replacing: Arguments) -> bool:
+    """Whether its result takes far longer to fetch than the same values, merely uploaded."""
+    result, seconds = staged.time(staged.bind(replacing))
+    output, download = staged.download(result)
+    control = staged.finish(staged.plugin.upload(copied(output)))
+    return download - 3 * staged.download(control)[1] > max(seconds / 2, _LATE_SECONDS)
+
+
+def _is_faster_the_second_time(staged: StagedCall, replacing: Arguments) -> bool:
+    """Whether the first call on new values is slower than the repeats before and after it."""
+    old, new = replacing | _unseen(staged), replacing | _unseen(staged)
+    # An uneven count, so that a cost that comes every few calls cannot keep falling on the first.
+    calls = [old] * _random.choice([2, 3]) + [new, new]
+    *_, before, first, after = (staged.time(staged.bind(arguments))[1] for arguments in calls)
+    return first > _SLOWER * max(before, after) + _NOTICEABLE_SECONDS
+
+
+def _unseen(staged: StagedCall) -> Arguments:
+    """New values for the arguments, other than the data that a plugin may prepare."""
+    names = [key for key in staged.arguments if key not in staged.function.prepared]
+    return {key: _nudged(staged.arguments[key]) for key in names if arrays(staged.arguments[key])}
+
+
+def _nudged(tree: Tree) -> Tree:
+    factor = 1 - _random.uniform(2.0**-12, 2.0**-7)
+
+    def nudge(array: Floats) -> Floats:
+        # Whole numbers may be labels or indices, which a factor would spoil.
+        whole = not is_inexact(array) or (array.flat[:1000] == array.flat[:1000].round()).all()
+        return array.copy() if whole else array * factor
+
+    return map_arrays(nudge, tree)

@@ -1,0 +1,70 @@
+"""A problem, in checked calls of more and more steps, all from the same start."""
+
+from dataclasses import dataclass
+
+from harness.calling.messages import Reply, Request, StoppedError
+from harness.checking.checker import Checker
+from harness.results.records import Status
+from harness.spec import Case, Problem
+from harness.trees import Tree
+
+_GROWTH = 4
+_LONG_ENOUGH_SECONDS = 0.02
+_TOO_LONG_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What a plugin's first calls on a problem showed."""
+
+    steps_per_call: int
+    seconds: float
+    """For one warm call of so many steps."""
+    first_call: float
+    """The first call, and whatever longer calls cost extra on their first use."""
+    download: float
+    outputs: dict[int, Tree]
+    """By the number of steps."""
+
+
+def step_counts(problem: Problem, most: int, reference_seconds: float) -> list[int]:
+    """Counts up to `most`, as far as the reference can follow in about so many seconds."""
+    if problem.reference_seconds:
+        most = min(most, int(reference_seconds / problem.reference_seconds))
+    counts = [1]
+    while counts[-1] < most:
+        counts.append(min(most, counts[-1] * _GROWTH))
+    return counts
+
+
+def calibrate(checker: Checker, case: Case, slot: int, counts: list[int]) -> Calibration:
+    """Call a staged case with each number of steps, until a call is long enough to time."""
+    outputs: dict[int, Tree] = {}
+    first_call, pace = 0.0, 0.0
+
+    def call(steps: int) -> Reply:
+        reply, observation = checker.run(case.with_steps(steps), slot, Request(audit=steps == 1))
+        outputs[steps] = observation.output
+        return reply
+
+    for steps in counts:
+        if steps > 1 and not checker.suite.expected(case.with_steps(steps)).conclusive:
+            break
+        first, again = call(steps), call(steps)
+        warm = min(first.seconds + again.seconds)
+        if steps == 1:
+            first_call = first.seconds[0]
+        elif first.seconds[0] > 2 * warm:
+            first_call += first.seconds[0] - warm
+        # Until the time grows with the steps, most of it is the call's own overhead.
+        steps_dominate = steps > 1 and warm / steps > 0.6 * pace
+        pace, download = warm / steps, min(first.download, again.download)
+        calibration = Calibration(steps, warm, first_call, download, outputs)
+        if warm > _TOO_LONG_SECONDS or (steps_dominate and warm > _LONG_ENOUGH_SECONDS):
+            break
+    return calibration
+
+
+def refuse_shortcuts(checker: Checker, case: Case, slot: int, usual_seconds: float) -> None:
+    if shortcut := checker.session.find_shortcut(slot, case.step_count, usual_seconds):
+        raise StoppedError(Status.WRONG, shortcut)

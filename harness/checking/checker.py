@@ -1,0 +1,170 @@
+"""One plugin in its worker, with everything that it returns judged and counted."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import partial
+
+from harness.calling.launch import PluginProcess
+from harness.calling.messages import Opened, Reply, Request, StoppedError, Transfers
+from harness.calling.session import Session
+from harness.checking import rounding
+from harness.checking.judging import Judgement, judge
+from harness.checking.suite import Suite
+from harness.checking.unjudged import call_unjudged
+from harness.contract import Implementation
+from harness.paths import without_home
+from harness.results.records import Failure, Status, Verdict
+from harness.spec import Case, Expected, Observation
+from harness.trees import Tree
+
+PROBE_SLOT = -1
+"""Problems are staged in the slots from 0 on."""
+
+_ONCE = Request()
+
+
+class WrongError(StoppedError):
+    def __init__(self, judgement: Judgement, observation: Observation) -> None:
+        super().__init__(Status.WRONG, judgement.mismatch)
+        self.array, self.observation = judgement.array, observation
+
+
+@dataclass
+class _Tally:
+    error: float | None = None
+    lost_digits: int = 0
+
+
+class Checker:
+    """Each method raises `StoppedError` if the plugin fails, or `WrongError` if it is wrong."""
+
+    opened: Opened
+    startup: float
+    """Seconds from starting the process to having imported the plugin."""
+
+    def __init__(self, suite: Suite, implementation: Implementation) -> None:
+        self.suite, self.implementation = suite, implementation
+        self.process: PluginProcess | None = None
+        self.current: Case | None = None
+        """The case that it was last given, to which a failure belongs."""
+        self.earliest_call: float | None = None
+        self._tallies: dict[str, _Tally] = defaultdict(_Tally)
+        self._shown_to_be_rounding: dict[tuple[int, int], tuple[Case, int]] = {}
+
+    def start(self, watch_files: bool = False, threads: int | None = None) -> None:
+        """Start a worker, in place of any earlier one, and import the plugin in it."""
+        self.close()
+        options = replace(self.suite.options, threads=threads or self.suite.options.threads)
+        self.process = PluginProcess(self.implementation, options, self.suite.cancelled)
+        if watch_files:
+            self.session.watch_files()
+        self.opened, self.startup = self.process.open(self.suite.interface)
+
+    def close(self) -> None:
+        if self.process:
+            self.process.close()
+
+    @property
+    def session(self) -> Session:
+        assert self.process, "start() comes first"
+        return self.process.remote
+
+    def supports(self, case: Case) -> bool:
+        if not self.opened.limit:
+            return True
+        traits = self.suite.spec.traits(case.arguments)
+        return self.session.first_supported(case.function, [traits]) is not None
+
+    def stage(self, case: Case, slot: int = PROBE_SLOT) -> Transfers:
+        self.current = case
+        if (before := case.preceding_call) and self._can_call(before):
+            self.session.stage(slot, before.function, before.arguments)
+            self.session.call(slot, _ONCE)
+        if self.process:
+            self.process.forget_output()  # What it printed for an earlier case would mislead.
+        return self.session.stage(slot, case.function, case.arguments)
+
+    def run(
+        self, case: Case, slot: int = PROBE_SLOT, request: Request = _ONCE, excuse: bool = True
+    ) -> tuple[Reply, Observation]:
+        """Call a staged case at `case.steps`. `excuse` lets poor rounding pass, once shown."""
+        self.current = case
+        follows = case.preceding_call is not None
+        request = replace(request, replacing=case.step_count, reuse_result=follows)
+        reply = self.session.call(slot, request)
+        self.earliest_call = self.earliest_call or reply.seconds[0]
+        expected, function = self.suite.expected(case), self.suite.spec.functions[case.function]
+        judgement, output = max(
+            ((judge(function, case, expected, output), output) for output in reply.outputs),
+            key=lambda pair: pair[0].error,
+        )
+        if reply.violation and judgement.well_formed:
+            judgement = Judgement(math.inf, reply.violation, well_formed=False)
+        if not judgement.well_formed:
+            output = None
+        elif judgement.mismatch and excuse and self._is_rounding(case, expected, output):
+            judgement = replace(judgement, mismatch="")
+        observation = Observation(case, expected, output, not judgement.mismatch, judgement.error)
+        if excuse and math.isfinite(judgement.error):
+            tally = self._tallies[case.function]
+            tally.error = max(tally.error or 0.0, judgement.error)
+        if judgement.mismatch:
+            raise WrongError(judgement, observation)
+        return reply, observation
+
+    def observe(self, case: Case) -> Observation:
+        """Stage and call a case for evidence. Being wrong or raising is part of the answer."""
+        try:
+            self.stage(case)
+            return self.run(case, excuse=False)[1]
+        except WrongError as wrong:
+            return wrong.observation
+        except StoppedError as stop:
+            if stop.status is not Status.RAISED:
+                raise
+            return Observation(case, self.suite.expected(case), None, False, math.inf, stop.detail)
+
+    def call_unjudged(self, case: Case, like: Tree, resume: bool = False) -> tuple[Tree, float]:
+        self.current = case
+        return call_unjudged(self.session, self.suite.spec, case, like, resume)
+
+    def verdict(self, function: str, stop: StoppedError | None = None) -> Verdict:
+        """What its calls so far have shown, given what ended them if anything did."""
+        tally = self._tallies[function]
+        if stop is None:
+            return Verdict(Status.RIGHT, error=tally.error, lost_digits=tally.lost_digits)
+        failure = None
+        if stop.status.failed and self.current:
+            array = stop.array if isinstance(stop, WrongError) else None
+            failure = Failure(self.current.function, str(self.current), array)
+        detail = stop.detail
+        if stop.status.failed and self.process and (printed := self.process.last_output):
+            detail += f"\nIt last printed: {printed}"
+        return Verdict(stop.status, without_home(detail), failure, error=tally.error)
+
+    def _can_call(self, case: Case) -> bool:
+        return case.function not in self.opened.flaws and self.supports(case)
+
+    def _is_rounding(self, case: Case, expected: Expected, output: Tree) -> bool:
+        if (digits := rounding.lost_digits(case, expected, output)) is None:
+            return False
+        key = id(case.memo), case.steps
+        if digits > self._shown_to_be_rounding.get(key, (case, 0))[1]:
+            alone, call = case.with_arguments({}), partial(self._output_or_none, like=output)
+            shown = rounding.is_rounding(self.suite.spec, alone, expected, output, call)
+            self.current = case
+            if not shown:
+                return False
+            self._shown_to_be_rounding[key] = case, digits  # The case keeps its id taken.
+        tally = self._tallies[case.function]
+        tally.lost_digits = max(tally.lost_digits, digits)
+        return True
+
+    def _output_or_none(self, case: Case, like: Tree) -> Tree:
+        try:
+            return self.call_unjudged(case, like)[0]
+        except StoppedError as stop:
+            if stop.status not in (Status.WRONG, Status.RAISED):
+                raise
+            return None

@@ -1,0 +1,65 @@
+"""A problem's whole run in one call, held to the same plugin's short calls.
+
+The reference would take too long over it, and the short calls have been checked.
+"""
+
+import math
+
+import numpy as np
+
+from harness import allowance
+from harness.calling.messages import Request, StoppedError
+from harness.checking.checker import Checker
+from harness.checking.judging import flaw_of_form, judge
+from harness.results.records import Status
+from harness.spec import Case, Expected
+from harness.trees import Floats, Tree, arrays, identical, largest_difference, map_arrays
+
+_MOST_SHORT_CALLS = 200
+
+
+def check_long_run(checker: Checker, case: Case, slot: int, checked_steps: int) -> bool:
+    """Whether the run could be judged: in a chaotic one, honest rounding changes everything."""
+    length = max(checked_steps, math.ceil(case.steps / _MOST_SHORT_CALLS))
+    function = checker.suite.spec.functions[case.function]
+    start = case.arguments[function.carried or ""]
+    checker.current = case
+    whole = _in_calls_of(case.steps, checker, case, slot)
+    pieces = _in_calls_of(length, checker, case, slot)
+    if identical(whole, pieces):
+        return True
+    disturbed = _in_calls_of(length, checker, case, slot, np.random.default_rng(0))
+    # One disturbed run measures an array's noise, but not each element's.
+    noise = iter(map(largest_difference, arrays(pieces), arrays(disturbed)))
+    allowances = map_arrays(lambda a: allowance.from_noise(a, next(noise), case.dtype), pieces)
+    if mismatch := judge(function, case, Expected(pieces, allowances), whole).mismatch:
+        raise StoppedError(
+            Status.WRONG,
+            f"one call of {case.steps:,} steps differs from its own calls of {length:,}: "
+            + mismatch,
+        )
+    widest = max(float(np.max(allowed)) for allowed in arrays(allowances))
+    return widest <= 0.1 * largest_difference(pieces, start)
+
+
+def _in_calls_of(
+    length: int, checker: Checker, case: Case, slot: int, rng: np.random.Generator | None = None
+) -> Tree:
+    """The end of the run. `rng` disturbs it between calls, by the rounding of so many steps."""
+    function = checker.suite.spec.functions[case.function]
+    carried = function.carried or ""
+    value = case.arguments[carried]
+
+    def disturb(array: Floats) -> Floats:
+        assert rng
+        size = allowance.roundoff(case.dtype) * 2 * length**0.5 * np.abs(array).max()
+        return np.asarray(array + size * rng.standard_normal(array.shape), array.dtype)
+
+    for done in range(0, case.steps, length):
+        replacing = case.with_steps(min(length, case.steps - done)).step_count
+        replacing[carried] = map_arrays(disturb, value) if rng else value
+        request = Request(replacing, audit=False, resume=done > 0)
+        (value,) = checker.session.call(slot, request).outputs
+        if flaw := flaw_of_form(function, case.dtype, case.arguments[carried], value):
+            raise StoppedError(Status.WRONG, flaw)
+    return value

@@ -1,0 +1,190 @@
+"""Checking one plugin: for each function, the probe cases and then the user's problem."""
+
+from collections.abc import Iterator
+from contextlib import closing, nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+from harness.calling.messages import StoppedError
+from harness.checking import races
+from harness.checking.checker import PROBE_SLOT, Checker
+from harness.checking.explaining import explained
+from harness.checking.full_size import check_problem
+from harness.checking.pace import Pace, Timed
+from harness.checking.probes import NOTHING_FITS, Probing
+from harness.checking.suite import Suite
+from harness.results.records import Status, Verdict
+from harness.results.verdicts import combined
+from harness.selecting.candidates import Candidate
+from harness.spec import Case
+
+# After a failure, larger cases add little evidence for a cause.
+_MOST_WORK_AS_EVIDENCE = 2e8
+
+
+@dataclass(frozen=True)
+class FunctionCheck:
+    probes: Verdict
+    problem: Verdict = field(default_factory=lambda: Verdict(Status.RIGHT))
+    """`unsupported` if the problem is outside the plugin's limit."""
+    limited: bool = False
+    notes: tuple[str, ...] = ()
+    pace: tuple[Timed, ...] = ()
+    too_slow_to_time: str = ""
+
+    @property
+    def verdict(self) -> Verdict:
+        return combined(self.probes, self.problem)
+
+
+@dataclass(frozen=True)
+class Check:
+    """What checking showed of one plugin."""
+
+    functions: dict[str, FunctionCheck]
+    limit: str = ""
+    simulated: str = ""
+    notes: tuple[str, ...] = ()
+    device: dict[str, str] = field(default_factory=dict)
+    earliest_call: float | None = None
+    sources: dict[str, str] = field(default_factory=dict)
+    """The digest of each of the user's files that it imported or read."""
+
+
+def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = None) -> Check:
+    """`earlier` is its check at a sweep's previous size, whose probes need not be run again."""
+    if earlier and not any(_goes_on(suite, check) for check in earlier.functions.values()):
+        return replace(earlier, earliest_call=None)
+    simulation = candidate.implementation.simulation if suite.options.simulate else None
+    probing = suite.options.probes and not earlier
+    with (
+        closing(Checker(suite, candidate.implementation)) as checker,
+        suite.working_ahead() if probing else nullcontext(),
+    ):
+        try:
+            checker.start(watch_files=True)
+        except StoppedError as stop:
+            failed = {name: FunctionCheck(checker.verdict(name, stop)) for name in suite.functions}
+            return Check(failed)
+        functions: dict[str, FunctionCheck] = {}
+        for name in _functions_to_check(suite):
+            before = earlier.functions[name] if earlier else None
+            functions[name] = _check_function(checker, candidate, name, before, functions)
+        sources, notes = {}, [checker.opened.clash]
+        with suppress(StoppedError):
+            sources = checker.session.sources()
+            notes += _notes_on_conduct(checker)
+        return Check(
+            functions,
+            checker.opened.limit,
+            simulation.unchecked if simulation else "",
+            tuple(filter(None, notes)),
+            checker.opened.device,
+            checker.earliest_call,
+            sources,
+        )
+
+
+def _functions_to_check(suite: Suite) -> list[str]:
+    timed = {problem.function for problem in suite.problems}
+    return [name for name in suite.functions if suite.options.probes or name in timed]
+
+
+def _goes_on(suite: Suite, earlier: FunctionCheck) -> bool:
+    """Whether a sweep tries the function at its next size."""
+    if earlier.problem.status is Status.TOO_SLOW or earlier.too_slow_to_time:
+        return suite.options.vary == "threads"
+    return earlier.probes.status.agrees and not earlier.problem.status.failed
+
+
+def _check_function(
+    checker: Checker,
+    candidate: Candidate,
+    name: str,
+    earlier: FunctionCheck | None,
+    done: dict[str, FunctionCheck],
+) -> FunctionCheck:
+    suite = checker.suite
+    if flaw := checker.opened.flaws.get(name):
+        return FunctionCheck(Verdict(Status.RAISED, flaw))
+    built_on = done.get(suite.spec.functions[name].default_uses or "")
+    if built_on and built_on.verdict.status.failed and name not in checker.opened.defined:
+        return built_on
+    if earlier and not _goes_on(suite, earlier):
+        return earlier
+    try:
+        if not (checker.process and checker.process.alive):
+            checker.start(watch_files=True)  # An earlier function ended the worker.
+    except StoppedError as stop:
+        return FunctionCheck(checker.verdict(name, stop))
+    simulated = bool(suite.options.simulate and candidate.implementation.simulation)
+    check = earlier or FunctionCheck(Verdict(Status.RIGHT))
+    pace = Pace(check.pace)
+    if suite.options.probes and not earlier:
+        check = _probe(checker, name, pace, simulated)
+    if check.probes.status is Status.RIGHT and not simulated:
+        # A gate, or a baseline that the user chose, shows that a slow plugin's time is wanted.
+        options = suite.options
+        patient = candidate.baseline or (candidate.named and (options.gated or options.baseline))
+        check = _at_full_size(checker, name, check, pace, bool(patient))
+    if suite.options.probes and check.probes.status is Status.RIGHT and not check.probes.cases:
+        unproven = check.problem.cases or not check.limited
+        probes = Verdict(Status.UNPROVEN, NOTHING_FITS if check.limited else "it has no probe case")
+        check = replace(check, probes=probes if unproven else _NO_CASE_FITS)
+    return replace(check, pace=tuple(pace.history))
+
+
+_NO_CASE_FITS = Verdict(Status.UNSUPPORTED, "no case is within its limit")
+
+
+def _probe(checker: Checker, name: str, pace: Pace, simulated: bool) -> FunctionCheck:
+    probing = Probing(checker, name, pace, simulated)
+    try:
+        probing.run()
+        if probing.seen and not simulated:
+            largest = max((seen.case for seen in probing.seen), key=lambda case: case.flops)
+            checker.stage(largest)
+            races.look_for_race(checker, largest, PROBE_SLOT, pace.forecast(largest))
+            races.look_for_leaks(checker, probing.seen[0].case.with_steps(1))
+        verdict = checker.verdict(name)
+    except StoppedError as stop:
+        evidence = chain(probing.remaining, _small_problems(checker, name))
+        small = (case for case in evidence if case.work < _MOST_WORK_AS_EVIDENCE)
+        verdict = explained(checker, name, stop, probing.seen, small)
+    notes = tuple(probing.notes()) if verdict.status.agrees else ()
+    return FunctionCheck(
+        replace(verdict, cases=len(probing.seen)), limited=probing.limited, notes=notes
+    )
+
+
+def _small_problems(checker: Checker, name: str) -> Iterator[Case]:
+    for problem in checker.suite.problems_of(name):
+        case = checker.suite.case(problem).with_steps(1)
+        if checker.supports(case):
+            yield case
+
+
+def _at_full_size(
+    checker: Checker, name: str, check: FunctionCheck, pace: Pace, patient: bool
+) -> FunctionCheck:
+    verdict, notes = Verdict(Status.RIGHT), list[str]()
+    try:
+        for problem in checker.suite.problems_of(name):
+            if not checker.supports(checker.suite.case(problem)):
+                outside = Verdict(Status.UNSUPPORTED, f"{problem.label} is outside its limit")
+                return replace(check, problem=outside, limited=True)
+            found = check_problem(checker, problem, pace, patient)
+            cases = verdict.cases + found.cases
+            verdict = replace(checker.verdict(name), cases=cases, steps=found.steps)
+            notes += filter(None, [found.note])
+            check = replace(check, too_slow_to_time=found.too_slow_to_time)
+    except StoppedError as stop:
+        verdict = explained(checker, name, stop)
+    return replace(check, problem=verdict, notes=tuple(dict.fromkeys([*check.notes, *notes])))
+
+
+def _notes_on_conduct(checker: Checker) -> Iterator[str]:
+    if children := checker.session.usage().children:
+        yield f"It left child processes running ({children}); they were stopped."
+    if checker.process and checker.process.printed > 2**20:
+        yield f"It printed {checker.process.printed >> 20} MB, which was discarded."

@@ -1,0 +1,111 @@
+"""One function's probe cases: each in a shape that the plugin supports, and one of every kind."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from harness.calling.messages import StoppedError
+from harness.checking.checker import Checker
+from harness.checking.pace import Pace
+from harness.prose import counted, listed
+from harness.results.records import Status
+from harness.spec import ORDINARY, Case, Observation
+
+# A larger form of a kind that has passed is left out if it would take longer.
+_PATIENCE_SECONDS = 5.0
+_SIMULATED_FLOPS, _SIMULATED_STEPS = 20_000, 5
+# A limit may force every probe into one large shape. Then one of each kind is enough.
+_LARGE_RESHAPED_FLOPS = 1e8
+_SHAPES_AT_ONCE = 500
+_FRUITLESS_SEARCHES = 3
+
+
+@dataclass
+class Probing:
+    """Runs the probes, and keeps what they showed so far."""
+
+    checker: Checker
+    function: str
+    pace: Pace
+    simulated: bool
+    seen: list[Observation] = field(default_factory=list)
+    limited: bool = False
+    _passed: set[tuple[str, str]] = field(default_factory=set)
+    _too_slow: list[tuple[str, str]] = field(default_factory=list)
+    _unfitting: list[tuple[str, str]] = field(default_factory=list)
+    """These three hold the dtype and the kind of cases."""
+
+    def __post_init__(self) -> None:
+        self.remaining = self._cases()
+
+    def run(self) -> None:
+        """Raises `StoppedError` on a failure, or if a kind of probe could not be asked."""
+        for case in self.remaining:
+            self.checker.stage(case)
+            reply, observation = self.checker.run(case)
+            if case.next_call:
+                following = case.next_call(observation.output)
+                self.checker.stage(following)
+                self.checker.run(following)
+            self.seen.append(observation)
+            self.pace.add(case, reply.seconds[0])
+            self._passed.add((case.dtype, case.kind))
+        self.checker.current = None
+        if kinds := self._kinds_without_a_pass(self._too_slow):
+            raise StoppedError(
+                Status.UNPROVEN,
+                f"it would take too long over every probe with {listed(kinds)}; raise --timeout",
+            )
+        if self.seen and ORDINARY in self._kinds_without_a_pass(self._unfitting):
+            raise StoppedError(Status.UNPROVEN, NOTHING_FITS)
+
+    def notes(self) -> Iterator[str]:
+        if self._too_slow:
+            cases = counted(len(self._too_slow), "probe case")
+            yield f"{self.function} is too slow for {cases}, each a larger form of one that passed."
+        if self.seen and (kinds := self._kinds_without_a_pass(self._unfitting)):
+            yield f"No probe of {self.function} with {listed(kinds)} fits its limit."
+
+    def _kinds_without_a_pass(self, skipped: list[tuple[str, str]]) -> list[str]:
+        # A dtype that it supports in no shape is outside its limit, and no gap.
+        dtypes = {dtype for dtype, _ in [*self._passed, *self._too_slow]}
+        gaps = [key for key in skipped if key[0] in dtypes and key not in self._passed]
+        return list(dict.fromkeys(kind for _, kind in gaps))
+
+    def _cases(self) -> Iterator[Case]:
+        suite = self.checker.suite
+        for original in suite.probes(self.function):
+            key = original.dtype, original.kind
+            case = original if self.checker.supports(original) else self._reshaped(original)
+            if case is None:
+                self._unfitting.append(key)
+                continue
+            if self.simulated and (case.flops > _SIMULATED_FLOPS or case.steps > _SIMULATED_STEPS):
+                continue
+            patience = 0.8 * suite.options.timeout
+            if key in self._passed:
+                if case is not original and case.work > max(_LARGE_RESHAPED_FLOPS, original.work):
+                    continue
+                patience = min(_PATIENCE_SECONDS, patience / 2)
+            if not self.simulated and self.pace.exceeds(self.checker, case, patience):
+                self._too_slow.append(key)
+            elif case.steps <= 1 or suite.expected(case).conclusive:
+                yield case
+
+    def _reshaped(self, case: Case) -> Case | None:
+        """The first of its alternatives that the plugin supports."""
+        self.limited = True
+        failures = sum(dtype == case.dtype for dtype, _ in self._unfitting)
+        if failures >= _FRUITLESS_SEARCHES and all(d != case.dtype for d, _ in self._passed):
+            return None
+        alternatives = iter(case.alternatives())
+        while batch := list(islice(alternatives, _SHAPES_AT_ONCE)):
+            index = self.checker.session.first_supported(self.function, [t for t, _ in batch])
+            if index is not None:
+                return batch[index][1]()
+        return None
+
+
+NOTHING_FITS = (
+    "no ordinary probe case fits its limit; widen `supports`, or choose a problem that it supports"
+)

@@ -1,0 +1,106 @@
+"""What every plugin in a run is asked, and the reference's answers, each worked out once."""
+
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from harness.contract import Workload
+from harness.errors import unknown
+from harness.options import Options
+from harness.selecting.registry import load_spec
+from harness.spec import Case, Expected, Interface, Problem, Settings
+
+
+class Suite:
+    def __init__(self, workload: Workload, settings: Settings, options: Options) -> None:
+        self.workload, self.settings, self.options = workload, settings, options
+        self.spec = load_spec(workload)
+        if settings.function not in (None, *self.spec.functions):
+            raise unknown("function", settings.function or "", self.spec.functions)
+        self.functions = [name for name in self.spec.functions if settings.function in (None, name)]
+        self.problems = [p for p in self.spec.problems(settings) if p.function in self.functions]
+        """Those to time."""
+        self.cancelled = threading.Event()
+        """Set this to kill every worker that is busy with the suite."""
+        self._data_lock, self._reference_lock = threading.RLock(), threading.Lock()
+
+    @property
+    def interface(self) -> Workload | Interface:
+        """What a plugin's process is told of the workload."""
+        return self.workload
+
+    @property
+    def required(self) -> list[str]:
+        """The functions that a file must define to be a plugin."""
+        functions = self.spec.functions
+        return sorted({functions[name].default_uses or name for name in self.functions})
+
+    def varied(self, name: str, value: Any) -> "Suite":
+        """The same suite, with one setting or option changed."""
+        if hasattr(self.options, name):
+            return Suite(self.workload, self.settings, replace(self.options, **{name: value}))
+        return Suite(self.workload, replace(self.settings, **{name: value}), self.options)
+
+    def functions_with(self, problem: Problem) -> list[str]:
+        """Those whose verdicts stand in a problem's row: its own, and any that are not timed."""
+        timed = {other.function for other in self.problems}
+        return [name for name in self.functions if name == problem.function or name not in timed]
+
+    def problems_of(self, function: str) -> list[Problem]:
+        """The user's problem, for a function that is timed and for one that is not."""
+        with self._data_lock:
+            return self._problems_by_function[function]
+
+    def probes(self, function: str) -> list[Case]:
+        """Smallest first, so that the first failure is the smallest."""
+        with self._data_lock:
+            return [case for case in self._probes if case.function == function]
+
+    def case(self, problem: Problem) -> Case:
+        with self._data_lock:
+            return problem.case
+
+    def expected(self, case: Case) -> Expected:
+        key = ("expected", case.steps)
+        if key not in case.memo:
+            with self._reference_lock:
+                if key not in case.memo:
+                    case.memo[key] = self.spec.expect(case)
+        expected: Expected = case.memo[key]
+        return expected
+
+    def require_feasible(self) -> None:
+        for problem in self.problems:
+            case = self.case(problem).with_steps(1)
+            self.spec.require_feasible(case, self.expected(case))
+
+    @contextmanager
+    def working_ahead(self) -> Iterator[None]:
+        """Work out the probes' answers meanwhile, in the time that a plugin's calls take."""
+        pool = ThreadPoolExecutor(1)
+        try:
+            for function in self.functions:
+                for case in self.probes(function):
+                    pool.submit(self.expected, case)
+            yield
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    @cached_property
+    def _probes(self) -> list[Case]:
+        cases = self.spec.all_probes(self.options.seed or 0, self.settings)
+        return sorted(cases, key=lambda case: case.work)
+
+    @cached_property
+    def _problems_by_function(self) -> dict[str, list[Problem]]:
+        found = {}
+        for name in self.functions:
+            problems = self.problems
+            if not any(problem.function == name for problem in problems):
+                problems = list(self.spec.problems(replace(self.settings, function=name)))
+            found[name] = [problem for problem in problems if problem.function == name]
+        return found

@@ -1,0 +1,1 @@
+"""Where checking and timing run: on this machine, or on a Dask cluster."""

@@ -1,1 +1,0 @@
-"""Whole jobs: checking, comparing and sweeping, here or on a cluster."""

@@ -1,0 +1,60 @@
+"""From a command's keywords to the suite that it runs."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import fields, make_dataclass
+from difflib import get_close_matches
+from functools import cache
+from typing import Any
+
+from harness.checking.suite import Suite
+from harness.contract import Workload
+from harness.errors import UsageError, unknown
+from harness.flags import Count, flag, flag_name
+from harness.options import DEFAULT_WORKLOAD, SWEEP_BUDGET, Options
+from harness.prose import listed
+from harness.selecting.registry import discover, load_spec
+from harness.selecting.sizes import undeclared_axes
+from harness.spec import Settings
+
+
+@cache
+def settings_type(workload: Workload) -> type[Settings]:
+    spec = load_spec(workload)
+    declared = spec.settings or load_spec(discover().workload(DEFAULT_WORKLOAD)).settings
+    assert declared
+    if axes := undeclared_axes(spec, declared):
+        more = [(name, int, flag(Count(), f"A size of {workload.name}.")) for name in axes]
+        return make_dataclass(declared.__name__, more, bases=(declared,), frozen=True)
+    return declared
+
+
+def make_suite(command: str, workload: str, keywords: Mapping[str, Any]) -> Suite:
+    """`keywords` are the workload's settings and the options. One that is `None` is not given."""
+    record = discover().workload(workload)
+    settings = settings_type(record)
+    given = {name: value for name, value in keywords.items() if value is not None}
+    own = {name: given.pop(name) for name, _, _ in settings.flags() if name in given}
+    if strangers := given.keys() - {part.name for part in fields(Options)}:
+        raise unknown_option(min(strangers), command, record)
+    taken = {"pictures", *(name for name, _, _ in Options.flags(command))}
+    for name in sorted(given.keys() - taken):
+        # These would change what the answer means. The others are harmless where they are unused.
+        if name in ("simulate", "threshold", "at_least", "against") and given[name]:
+            raise unknown_option(name, command, record)
+        del given[name]
+    given.setdefault("seed", secrets.randbelow(10**6))
+    if command == "sweep":
+        given.setdefault("budget", SWEEP_BUDGET)
+    return Suite(record, settings(**own), Options(**given))
+
+
+def unknown_option(name: str, command: str, workload: Workload) -> UsageError:
+    settings = [known for known, _, _ in settings_type(workload).flags(command)]
+    known = ["impl", "workload", *settings, *(known for known, _, _ in Options.flags(command))]
+    if hasattr(Options, name) or hasattr(Settings, name):
+        return UsageError(f"{flag_name(name)} is not an option of {command}.")
+    if get_close_matches(name, known, n=1, cutoff=0.75):
+        return unknown("option", name, known)
+    taken = listed(map(flag_name, settings), most=20)
+    return UsageError(f"{flag_name(name)} means nothing for {workload.name}, which takes {taken}.")

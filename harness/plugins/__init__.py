@@ -1,1 +1,0 @@
-"""Finding plugins, and calling them in this process."""

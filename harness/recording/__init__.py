@@ -1,0 +1,1 @@
+"""Step 4 of a run: turning what checking and timing returned into results."""

@@ -1,1 +1,0 @@
-"""Running a plugin in a process of its own."""

@@ -1,0 +1,44 @@
+"""Whether the samples so far answer the question, and how long to go on if they do not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.checking.suite import Suite
+from harness.results import statistics
+from harness.results.records import Row, Status
+from harness.results.statistics import Estimate
+from harness.timing.measurement import Measurement
+
+# How many budgets a gate may take while an interval straddles its threshold.
+_BUDGETS_FOR_A_GATE = 4
+
+
+@dataclass(frozen=True)
+class Assessment:
+    settled: bool
+    budget: float
+
+
+def assess(
+    suite: Suite, by_problem: Sequence[Sequence[Measurement]], baseline: str | None
+) -> Assessment:
+    options, times, speedups = suite.options, list[Estimate](), list[Estimate]()
+    for problem, measurements in zip(suite.problems, by_problem, strict=True):
+        rows = {
+            m.name: Row(m.name, Status.RIGHT, phases=m.phases, samples=m.samples, sequential=True)
+            for m in measurements
+            if m.running
+        }
+        if baseline and baseline in rows and len(rows) > 1:
+            steps, theirs = suite.case(problem).steps, rows.pop(baseline)
+            speedups += [statistics.speedup(row, theirs, steps) for row in rows.values()]
+        else:
+            times += map(statistics.step_time, rows.values())
+    if not options.gated:
+        precise = all(estimate.margin <= options.precision for estimate in times + speedups)
+        return Assessment(precise, options.budget)
+    bounds = [] if options.at_least is None else [options.at_least]
+    if options.threshold is not None:
+        bounds.append(1 / (1 + options.threshold))
+    straddles = any(ratio.low <= bound <= ratio.high for ratio in speedups for bound in bounds)
+    return Assessment(not straddles, options.budget * _BUDGETS_FOR_A_GATE)

@@ -1,0 +1,35 @@
+"""A user's own data."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from harness.paths import shown
+from harness.trees import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    path: Path
+    features: Floats
+    """`(values - mean) / scale`, with a column for each of `columns`."""
+    labels: Floats
+    """Each row's index into `classes`."""
+    classes: tuple[str, ...]
+    columns: tuple[str, ...]
+    mean: Floats
+    scale: Floats
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256(self.features.data)
+        digest.update(self.labels.data)
+        return digest.hexdigest()[:16]
+
+    def __str__(self) -> str:
+        return shown(self.path)
