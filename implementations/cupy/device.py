@@ -13,46 +13,36 @@ from cupy.cuda import compiler
 from harness.contract import Array
 
 from ..gpu import driver
-from ..gpu.geometry import GPU, cover
+from ..gpu.geometry import GPU
 from ..gpu.layout import DType
+from ..gpu.model import Model
+from . import formulas
 
 Kernel: TypeAlias = Callable[[tuple[int], tuple[int], tuple[object, ...]], None]
 """Takes the blocks, the threads in each, and the arguments."""
-
-BATCH = 4  # Elements for each thread of an elementwise kernel.
 
 # CuPy reads this at its first product. With 1, float32 would keep only 10 bits.
 os.environ["CUPY_TF32"] = "0"
 
 
 @cache
-def kernel(name: str, dtype: DType, **constants: object) -> Kernel:
+def kernel(name: str, dtype: DType, model: Model | None = None, **constants: object) -> Kernel:
     """Compile `name`.cu. Not by RawKernel, which has no way to keep float32 subnormals."""
+    parts = ["common", name]
+    if model:
+        parts.insert(1, "model")
+        constants |= formulas.macros(model)
     geometry = {"LANES": GPU.lanes, "WARPS": GPU.warps, "THREADS": GPU.threads}
     lines = [
         f"using real = {'float' if dtype == np.float32 else 'double'};",
         *(f"#define {key} {value}" for key, value in (geometry | constants).items()),
-        *((files(__package__) / f"{part}.cu").read_text() for part in ("common", name)),
+        *((files(__package__) / f"{part}.cu").read_text() for part in parts),
     ]
     binary, _ = compiler.compile_using_nvrtc("\n".join(lines), ("-std=c++17",))
     module = cupy.cuda.Module()
     module.load(binary)
     function: Kernel = module.get_function(name)
     return function
-
-
-def apply(
-    formula: str, out: Array, x: Array, y: Array = None, z: Array = None, c: float = 0
-) -> Array:
-    """`out = formula`, element by element, in one pass over contiguous arrays."""
-    if out.size:
-        arrays = (out, x, x if y is None else y, x if z is None else z)
-        kernel("elementwise", out.dtype, FORMULA=formula, BATCH=BATCH)(
-            (cover(out.size, GPU.threads * BATCH),),
-            (GPU.threads,),
-            (*arrays, out.dtype.type(c), out.size),
-        )
-    return out
 
 
 def to_device(array: Array) -> Array:
@@ -83,5 +73,7 @@ def probe() -> None:
 def run_test_kernel() -> None:
     ones = to_device(np.ones((2, 2), np.float32))
     product = cupy.dot(ones, ones)
-    if not (to_host(apply("x * x", product, product)) == 4).all():
+    square = kernel("elementwise", product.dtype, FORMULA="x * x", PER_THREAD=1)
+    square((1,), (GPU.threads,), (product, product, product, np.float32(0), product.size))
+    if not (to_host(product) == 4).all():
         raise RuntimeError("it gave a wrong result")

@@ -3,41 +3,39 @@
 import cupy
 import numpy as np
 
-from harness.contract import Array
-
-from ..gpu.geometry import GPU, cover
-from ..gpu.layout import Layers
+from ..gpu.geometry import GPU
+from ..gpu.training import Job
 from .device import kernel, to_device
+from .kernels import update
 
 
-def resident(
-    theta: Array, layers: Layers, X: Array, Y: Array, rate: float, decays: Array, steps: int
-) -> None:
+def resident(job: Job) -> None:
     """Every step in one launch of one block."""
-    threads = GPU.resident_threads(layers, X.dtype)
+    layers, dtype = job.layers, job.theta.dtype
+    threads = GPU.resident_threads(layers, dtype)
     run = kernel(
         "resident",
-        X.dtype,
+        dtype,
+        job.model,
         LAYERS=", ".join(map(str, layers)),
         FEATURES=layers[0],
-        CLASSES=layers[-1],
-        SIZE=theta.size,
+        OUTPUT_WIDTH=layers[-1],
+        SIZE=job.theta.size,
         BLOCK=threads,
         GROUPS=GPU.side,
     )
-    run((1,), (threads,), (theta, X, Y, decays, rate, X.shape[1], steps))
+    arrays = (job.theta, job.penalised, job.X, job.Y)
+    run((1,), (threads,), (*arrays, job.reg, job.lr, job.X.shape[1], job.steps))
 
 
-def tiled(
-    theta: Array, layers: Layers, X: Array, Y: Array, rate: float, decays: Array, steps: int
-) -> None:
-    """Two launches a step: the blocks' gradients, then their sum."""
-    rows, count, threads = X.shape[1], theta.size, (GPU.threads,)
+def tiled(job: Job) -> None:
+    """Two launches a step: the blocks' gradients, then the update from their sum."""
+    rows, count, dtype = job.X.shape[1], job.theta.size, job.theta.dtype
     blocks = GPU.tiled_blocks(rows)
-    partials = cupy.empty((blocks, count), X.dtype)
-    widths = to_device(np.array(layers, np.int32))
-    gradients = kernel("tiled", X.dtype, UNITS=GPU.tile_units(X.dtype))
-    descend = kernel("descend", X.dtype)
-    for _ in range(steps):
-        gradients((blocks,), threads, (theta, widths, X, Y, partials, rows, len(layers) - 1, count))
-        descend((cover(count, GPU.lanes),), threads, (theta, partials, decays, rate, blocks, count))
+    partials = cupy.empty((blocks, count), dtype)
+    widths = to_device(np.array(job.layers, np.int32))
+    gradients = kernel("tiled", dtype, job.model, UNITS=GPU.tile_units(dtype))
+    arrays = (job.theta, widths, job.X, job.Y, partials)
+    for _ in range(job.steps):
+        gradients((blocks,), (GPU.threads,), (*arrays, rows, len(job.layers) - 1, count))
+        update(job, partials)

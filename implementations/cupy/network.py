@@ -1,31 +1,19 @@
-"""`mlp` and `logistic` in CuPy, by whichever of three ways suits the problem."""
+"""`mlp` and `logistic` in CuPy, by whichever of three paths suits the problem."""
 
 import cupy
 
-from harness.contract import Array, Params
-
 from ..gpu.geometry import GPU
-from ..gpu.layout import layers_of
-from . import arrays, device, fused
+from ..gpu.training import Backend
+from . import device, fused, kernels
+from .layered import Layered
 
 probe, synchronize = device.probe, device.synchronize
 to_device, to_host = device.to_device, device.to_host
 device_info, peak_device_memory = device.device_info, device.peak_device_memory
 
-_network = arrays.Network(cupy, device.apply)
-prepare, predict = _network.prepare, _network.predict
+_layered = Layered(cupy, kernels)
+prepare = _layered.prepare
 
-PATHS: dict[str, arrays.Path] = {
-    "resident": fused.resident,
-    "tiled": fused.tiled,
-    "layered": _network.layered,
-}
-
-
-def train(params: Params, X: Array, Y: Array, lr: float, reg: float, steps: int) -> Params:
-    path = PATHS[GPU.path(layers_of(params), X.shape[1], X.dtype)]
-    return _network.train(path, params, X, Y, lr, reg, steps)
-
-
-def train_step(params: Params, X: Array, Y: Array, lr: float, reg: float) -> Params:
-    return train(params, X, Y, lr, reg, 1)
+_paths = {"resident": fused.resident, "tiled": fused.tiled, "layered": _layered.train}
+_backend = Backend(GPU, to_device, _layered.pack, _paths, _layered.forward)
+train, train_step, predict = _backend.train, _backend.train_step, _backend.predict

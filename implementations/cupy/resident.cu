@@ -4,8 +4,8 @@
 // Adds one row's share to `gradient`, and replaces `a`, the input of the first of these layers, by
 // the derivative of the loss with respect to it, before its activation.
 template <int START, int INPUTS, int OUTPUTS, int... REST>
-__device__ __forceinline__ void through(real* a, const real* y, const real* weights,
-                                        real* gradient) {
+__device__ __forceinline__ void backpropagate(real* a, const real* y, const real* weights,
+                                              real* gradient) {
   constexpr int BIASES = START + INPUTS * OUTPUTS;
   constexpr bool HIDDEN = sizeof...(REST) > 0;
   real z[OUTPUTS];
@@ -14,14 +14,12 @@ __device__ __forceinline__ void through(real* a, const real* y, const real* weig
     real total = weights[BIASES + o];
 #pragma unroll
     for (int i = 0; i < INPUTS; ++i) total += weights[START + i * OUTPUTS + o] * a[i];
-    z[o] = HIDDEN ? tanh(total) : total;
+    z[o] = HIDDEN ? activation(total) : total;
   }
   if constexpr (HIDDEN) {
-    through<BIASES + OUTPUTS, OUTPUTS, REST...>(z, y, weights, gradient);
+    backpropagate<BIASES + OUTPUTS, OUTPUTS, REST...>(z, y, weights, gradient);
   } else {
-    to_probabilities(z, OUTPUTS, 1);
-#pragma unroll
-    for (int o = 0; o < OUTPUTS; ++o) z[o] -= y[o];
+    to_deltas(z, OUTPUTS, 1, y, 1);
   }
 #pragma unroll
   for (int o = 0; o < OUTPUTS; ++o) gradient[BIASES + o] += z[o];
@@ -33,19 +31,19 @@ __device__ __forceinline__ void through(real* a, const real* y, const real* weig
       gradient[START + i * OUTPUTS + o] += a[i] * z[o];
       back += weights[START + i * OUTPUTS + o] * z[o];
     }
-    if (START > 0) a[i] = back * (1 - a[i] * a[i]);
+    if (START > 0) a[i] = back * slope(a[i]);
   }
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK, 1)
-resident(real* theta, const real* __restrict__ X, const real* __restrict__ Y, const real* decays,
-         real rate, size rows, size steps) {
+resident(real* theta, const real* penalised, const real* __restrict__ X, const real* __restrict__ Y,
+         real reg, real lr, size rows, size steps) {
   __shared__ real current[SIZE];
   __shared__ real gradients[SIZE][BLOCK + GROUPS];  // Padded against bank conflicts.
   __shared__ real subtotals[SIZE][GROUPS + 1];
   const int thread = threadIdx.x, height = rows;
-  const bool owner = thread < SIZE;  // Of one parameter.
-  const real decay = owner ? decays[thread] : 0;
+  const bool owner = thread < SIZE;  // Whether this thread updates a parameter.
+  const real penalty = owner ? reg * penalised[thread] : 0;
   if (owner) current[thread] = theta[thread];
 
   for (size step = 0; step < steps; ++step) {
@@ -54,12 +52,12 @@ resident(real* theta, const real* __restrict__ X, const real* __restrict__ Y, co
 #pragma unroll
     for (int p = 0; p < SIZE; ++p) weights[p] = current[p];
     for (int row = thread; row < height; row += BLOCK) {
-      real x[FEATURES], y[CLASSES];
+      real x[FEATURES], y[OUTPUT_WIDTH];
 #pragma unroll
       for (int i = 0; i < FEATURES; ++i) x[i] = X[i * height + row];
 #pragma unroll
-      for (int k = 0; k < CLASSES; ++k) y[k] = Y[k * height + row];
-      through<0, LAYERS>(x, y, weights, gradient);
+      for (int k = 0; k < OUTPUT_WIDTH; ++k) y[k] = Y[k * height + row];
+      backpropagate<0, LAYERS>(x, y, weights, gradient);
     }
 #pragma unroll
     for (int p = 0; p < SIZE; ++p) gradients[p][thread] = gradient[p];
@@ -78,7 +76,7 @@ resident(real* theta, const real* __restrict__ X, const real* __restrict__ Y, co
       real total = 0;
 #pragma unroll
       for (int n = 0; n < GROUPS; ++n) total += subtotals[thread][n];
-      current[thread] -= rate * total + decay * current[thread];
+      current[thread] = updated(current[thread], total, penalty, height, lr);
     }
   }
   if (owner) theta[thread] = current[thread];

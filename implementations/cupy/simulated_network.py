@@ -1,18 +1,15 @@
-"""`--simulate`: the array code of `network.py`, with NumPy standing in for CuPy."""
+"""`--simulate`: the layered path of `network.py`, with NumPy standing in for CuPy."""
 
 import numpy as np
 
-from harness.contract import Array, Params
+from ..gpu.geometry import SIMULATOR
+from ..gpu.training import Backend
+from . import simulated_kernels
+from .layered import Layered
 
-from . import arrays, simulated_device
+_layered = Layered(np, simulated_kernels)
+prepare = _layered.prepare
 
-_network = arrays.Network(np, simulated_device.apply)
-prepare, predict = _network.prepare, _network.predict
-
-
-def train(params: Params, X: Array, Y: Array, lr: float, reg: float, steps: int) -> Params:
-    return _network.train(_network.layered, params, X, Y, lr, reg, steps)
-
-
-def train_step(params: Params, X: Array, Y: Array, lr: float, reg: float) -> Params:
-    return train(params, X, Y, lr, reg, 1)
+_paths = dict.fromkeys(("resident", "tiled", "layered"), _layered.train)
+_backend = Backend(SIMULATOR, np.array, _layered.pack, _paths, _layered.forward)
+train, train_step, predict = _backend.train, _backend.train_step, _backend.predict

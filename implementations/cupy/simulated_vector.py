@@ -4,9 +4,10 @@ import numpy as np
 
 from harness.contract import Array
 
-from . import arrays, simulated_device
+from . import simulated_kernels
+from .elementwise import Elementwise
 
-_vector = arrays.Vector(np, simulated_device.apply)
+_vector = Elementwise(np, simulated_kernels.apply)
 exp, log, abs, maximum = _vector.exp, _vector.log, _vector.abs, _vector.maximum
 square, reciprocal = _vector.square, _vector.reciprocal
 

@@ -10,8 +10,8 @@ tiled(const real* __restrict__ theta, const int* __restrict__ widths, const real
   const int thread = threadIdx.x, lane = thread % LANES, warp = thread / LANES, last = depth - 1;
   real* gradient = partials + blockIdx.x * count;
 
-  for (size turn = blockIdx.x; turn * LANES < rows; turn += gridDim.x) {
-    const size row = turn * LANES + lane;
+  for (size index = blockIdx.x; index * LANES < rows; index += gridDim.x) {
+    const size row = index * LANES + lane;
 #pragma unroll 8
     for (int i = warp; i <= widths[0]; i += WARPS)
       tile[i][lane] = row < rows ? X[i * rows + row] : 0;
@@ -24,7 +24,7 @@ tiled(const real* __restrict__ theta, const int* __restrict__ widths, const real
         real total = 0;
         for (int i = 0; i < inputs; ++i)
           total += theta[start + i * outputs + o] * tile[above + i][lane];
-        tile[below + o][lane] = layer < last ? tanh(total) : total;
+        tile[below + o][lane] = layer < last ? activation(total) : total;
       }
       if (warp == 0 && layer < last) tile[below + outputs][lane] = 1;
       above = below, start += inputs * outputs;
@@ -32,9 +32,11 @@ tiled(const real* __restrict__ theta, const int* __restrict__ widths, const real
     }
 
     if (warp == 0) {
-      to_probabilities(&tile[above][lane], widths[depth], LANES + 1);
-      for (int k = 0; k < widths[depth]; ++k)
-        tile[above + k][lane] = row < rows ? tile[above + k][lane] - Y[k * rows + row] : 0;
+      if (row < rows) {
+        to_deltas(&tile[above][lane], widths[depth], LANES + 1, Y + row, rows);
+      } else {  // Past the last row: it adds nothing to the gradient.
+        for (int k = 0; k < widths[depth]; ++k) tile[above + k][lane] = 0;
+      }
     }
     __syncthreads();
 
@@ -45,7 +47,7 @@ tiled(const real* __restrict__ theta, const int* __restrict__ widths, const real
         const int i = p / outputs, o = p % outputs;
         real total = 0;
         for (int r = 0; r < LANES; ++r) total += tile[above + i][r] * tile[below + o][r];
-        gradient[start + p] = turn == blockIdx.x ? total : total + gradient[start + p];
+        gradient[start + p] = index == blockIdx.x ? total : total + gradient[start + p];
       }
       __syncthreads();
       if (layer == 0) break;
@@ -53,8 +55,7 @@ tiled(const real* __restrict__ theta, const int* __restrict__ widths, const real
         real total = 0;
         for (int o = 0; o < outputs; ++o)
           total += theta[start + i * outputs + o] * tile[below + o][lane];
-        const real a = tile[above + i][lane];
-        tile[above + i][lane] = total * (1 - a * a);
+        tile[above + i][lane] = total * slope(tile[above + i][lane]);
       }
       __syncthreads();
     }

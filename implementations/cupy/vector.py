@@ -4,13 +4,14 @@ import cupy
 
 from harness.contract import Array
 
-from . import arrays, device
+from . import device, kernels
+from .elementwise import Elementwise
 
 probe, synchronize = device.probe, device.synchronize
 to_device, to_host = device.to_device, device.to_host
 device_info, peak_device_memory = device.device_info, device.peak_device_memory
 
-_vector = arrays.Vector(cupy, device.apply)
+_vector = Elementwise(cupy, kernels.apply)
 exp, log, abs, maximum = _vector.exp, _vector.log, _vector.abs, _vector.maximum
 square, reciprocal = _vector.square, _vector.reciprocal
 

@@ -1,4 +1,4 @@
-"""The sizes of blocks and tiles, and which of the three ways to train suits a problem."""
+"""The sizes of blocks and tiles, and which of the three paths of training suits a problem."""
 
 from dataclasses import dataclass
 from math import isqrt
@@ -7,8 +7,8 @@ from typing import Literal
 from .layout import DType, Layers, parameters
 
 
-def cover(count: int, size: int) -> int:
-    """How many pieces of `size` it takes to cover `count`."""
+def ceil_div(count: int, size: int) -> int:
+    """`count / size`, rounded up."""
     return -(-count // size)
 
 
@@ -20,9 +20,9 @@ class Geometry:
     """Threads in a warp, and rows in a tile."""
     warps: int = 8
     """Warps in an ordinary block."""
-    processors: int = 132
+    multiprocessors: int = 132
     """Multiprocessors to fill. Not read from the device, as it fixes the order of the sums."""
-    blocks_per_processor: int = 8
+    blocks_per_multiprocessor: int = 8
     """Ordinary blocks that one can run at once."""
     shared_bytes: int = 47 * 1024
     """The 48 KiB that a block may have, less the one that CUDA keeps for itself."""
@@ -69,19 +69,19 @@ class Geometry:
         return self.shared_bytes // ((self.lanes + 1) * dtype.itemsize)
 
     def tiled_blocks(self, rows: int) -> int:
-        at_once = min(4, self.blocks_per_processor)  # Shared memory holds four tiles.
-        return min(cover(rows, self.lanes), at_once * self.processors)
+        at_once = min(4, self.blocks_per_multiprocessor)  # Shared memory holds four tiles.
+        return min(ceil_div(rows, self.lanes), at_once * self.multiprocessors)
 
 
 GPU = Geometry()
 
 # A simulator runs a thread of Python for each CUDA thread, and only on small cases. On this scale
 # those cases still meet every path, several blocks, and several tiles a block.
-MINIATURE = Geometry(
+SIMULATOR = Geometry(
     lanes=8,
     warps=2,
-    processors=1,
-    blocks_per_processor=2,
+    multiprocessors=1,
+    blocks_per_multiprocessor=2,
     resident_bytes=128,
     resident_work=600,
     tiled_work=1500,

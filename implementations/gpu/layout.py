@@ -29,8 +29,8 @@ def parameters(layers: Layers) -> int:
     return offsets(layers)[-1]
 
 
-def pieces(theta: Array, layers: Layers) -> list[Array]:
-    """A flat view of each layer."""
+def per_layer(theta: Array, layers: Layers) -> list[Array]:
+    """A view of each layer's part of `theta`, or of an array with a row for each parameter."""
     return [theta[start:stop] for start, stop in pairwise(offsets(layers))]
 
 
@@ -38,7 +38,7 @@ def matrices(theta: Array, layers: Layers) -> list[Array]:
     """A view of each layer as `W` above `b`."""
     return [
         piece.reshape(inputs + 1, outputs)
-        for piece, (inputs, outputs) in zip(pieces(theta, layers), pairwise(layers), strict=True)
+        for piece, (inputs, outputs) in zip(per_layer(theta, layers), pairwise(layers), strict=True)
     ]
 
 
@@ -50,9 +50,9 @@ def unpack(theta: Array, layers: Layers) -> Params:
     ]
 
 
-def decays(layers: Layers, dtype: DType, decay: float) -> Array:
-    """On the host, the share of itself that each parameter loses in a step: none for a bias."""
-    shares = np.zeros(parameters(layers), dtype)
-    for W, _ in unpack(shares, layers):
-        W[:] = decay
-    return shares
+def penalised(layers: Layers, dtype: DType) -> Array:
+    """A host array like `theta`, with 1 for each weight and 0 for each bias."""
+    mask = np.zeros(parameters(layers), dtype)
+    for W, _ in unpack(mask, layers):
+        W[:] = 1
+    return mask

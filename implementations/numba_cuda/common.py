@@ -1,8 +1,4 @@
-"""Kernels that more than one way of training needs.
-
-Numba makes a float64 of any float32 that meets a Python number, so constants are cast to `real`.
-Each kernel is therefore made by a function of the dtype, once.
-"""
+"""The kernels that more than one path needs: the update and the transpose."""
 
 from functools import cache
 
@@ -10,58 +6,31 @@ from numba import cuda
 
 from harness.contract import Array
 
-from ..gpu.geometry import cover
+from ..gpu.geometry import ceil_div
 from ..gpu.layout import DType
-from . import device
-from .device import GEOMETRY, Kernel, inline, kernel, maths
+from ..gpu.training import Job
+from . import device, formulas
+from .device import GEOMETRY, Kernel, inline, kernel
 
 LANES, WARPS, THREADS = GEOMETRY.lanes, GEOMETRY.warps, GEOMETRY.threads
 
 
 @inline
-def bounded(thread: int) -> int:
+def non_negative(thread: int) -> int:
     """The same thread index, now known not to be negative. Numba would test at every access."""
     return thread & 1023
 
 
 @cache
-def to_probabilities(dtype: DType) -> Kernel:
-    """A device function that turns one row's logits into probabilities, in place."""
-    real = dtype.type
-
-    @inline
-    def convert(z: Array) -> None:
-        if len(z) == 1:
-            z[0] = real(1) / (real(1) + maths.exp(-z[0]))
-        elif len(z) == 2:  # The same softmax as below, with one exp and not two.
-            odds = maths.exp(-abs(z[0] - z[1]))
-            likelier = real(1) / (real(1) + odds)
-            first_wins = z[0] > z[1]
-            z[0] = likelier if first_wins else odds * likelier
-            z[1] = odds * likelier if first_wins else likelier
-        else:
-            largest = z[0]
-            for k in range(1, len(z)):
-                largest = max(largest, z[k])
-            total = real(0)
-            for k in range(len(z)):
-                z[k] = maths.exp(z[k] - largest)
-                total += z[k]
-            scale = real(1) / total
-            for k in range(len(z)):
-                z[k] *= scale
-
-    return convert
-
-
-@cache
-def _descend(dtype: DType) -> Kernel:
-    real = dtype.type
+def _update(optimizer: str, dtype: DType) -> Kernel:
+    real, updated = dtype.type, formulas.updated(optimizer, dtype)
 
     @kernel(THREADS)
-    def descend(theta: Array, partials: Array, decays: Array, rate: float) -> None:
+    def update(
+        theta: Array, penalised: Array, partials: Array, reg: float, rows: float, lr: float
+    ) -> None:
         sums = cuda.shared.array((WARPS, LANES), real)
-        thread = bounded(cuda.threadIdx.x)
+        thread = non_negative(cuda.threadIdx.x)
         lane, warp = thread % LANES, thread // LANES
         p = cuda.blockIdx.x * LANES + lane
         total = real(0)
@@ -73,15 +42,20 @@ def _descend(dtype: DType) -> Kernel:
         if warp == 0 and p < theta.size:
             for other in range(1, WARPS):
                 total += sums[other, lane]
-            theta[p] -= rate * total + decays[p] * theta[p]
+            theta[p] = updated(theta[p], total, reg * penalised[p], rows, lr)
 
-    return descend
+    return update
 
 
-def descend(theta: Array, partials: Array, decays: Array, rate: float) -> None:
-    """Move `theta` against the sum of the rows of `partials`. No atomics: the order is fixed."""
-    blocks = cover(theta.size, LANES)
-    device.launch(_descend(theta.dtype), blocks, THREADS, theta, partials, decays, rate)
+def update(job: Job, theta: Array, penalised: Array, partials: Array) -> None:
+    """Take one step for `theta`, which is all or part of the job's.
+
+    The rows of `partials` add up to its gradient, summed over the samples. They are added in a
+    fixed order, with no atomics.
+    """
+    run, blocks = _update(job.model.optimizer, theta.dtype), ceil_div(theta.size, LANES)
+    rows = theta.dtype.type(job.X.shape[1])
+    device.launch(run, blocks, THREADS, theta, penalised, partials, job.reg, rows, job.lr)
 
 
 @cache
@@ -107,4 +81,9 @@ def transposed(source: Array, ones: int = 0) -> Array:
 
 def blocks_for(count: int) -> int:
     """Blocks for a loop that strides by the grid: no more than the device runs at once."""
-    return max(1, min(cover(count, THREADS), GEOMETRY.blocks_per_processor * GEOMETRY.processors))
+    return max(
+        1,
+        min(
+            ceil_div(count, THREADS), GEOMETRY.blocks_per_multiprocessor * GEOMETRY.multiprocessors
+        ),
+    )

@@ -12,13 +12,14 @@ from numba import config, cuda
 from harness.contract import Array
 
 from ..gpu import driver
-from ..gpu.geometry import GPU, MINIATURE
+from ..gpu.geometry import GPU, SIMULATOR
 from ..gpu.layout import DType
 
 Kernel: TypeAlias = Any
+DeviceFunction: TypeAlias = Any
 
 SIMULATED = bool(config.ENABLE_CUDASIM)
-GEOMETRY = MINIATURE if SIMULATED else GPU
+GEOMETRY = SIMULATOR if SIMULATED else GPU
 OUT_OF_MEMORY = 2  # CUDA_ERROR_OUT_OF_MEMORY
 
 # The simulator runs kernels as Python, where `math` raises in place of giving inf and NaN.
@@ -38,7 +39,7 @@ warnings.filterwarnings("ignore", message=".*Grid size .* under-utilization")
 _peak_bytes = 0
 
 
-def inline(function: Callable[..., Any]) -> Kernel:
+def inline(function: Callable[..., Any]) -> DeviceFunction:
     """A device function. To be simulated, it may name `cuda` only in its kernel's own module."""
     return function if SIMULATED else cuda.jit(device=True, inline="always")(function)
 

@@ -6,13 +6,15 @@ from numba import cuda
 
 from harness.contract import Array
 
-from ..gpu.layout import DType, Layers, matrices, pieces
-from . import device, products
-from .common import THREADS, blocks_for, descend, to_probabilities
+from ..gpu.layout import DType, Layers, matrices, per_layer
+from ..gpu.model import Model
+from ..gpu.training import Job
+from . import device, formulas, products
+from .common import THREADS, blocks_for, transposed, update
 from .device import Kernel, kernel
 
 
-class Pass:
+class ForwardPass:
     """The buffers of a forward pass. The views are made once, because Numba's are slow to make."""
 
     def __init__(self, theta: Array, layers: Layers, X: Array) -> None:
@@ -28,50 +30,69 @@ class Pass:
         self.outputs.append(device.empty((layers[-1], rows), X.dtype))
         self.targets = [values.reshape(1, *values.shape) for values in self.outputs]
 
-    def run(self, Y: Array | None = None) -> Array:
-        """The probabilities, less `Y` if it is given."""
+    def logits(self, activation: str) -> Array:
+        """Fill every layer's values, and return the last layer's weighted sums."""
         for layer, matrix in enumerate(self.matrices):
-            hidden = layer < len(self.matrices) - 1
-            products.forward(matrix, self.inputs[layer], self.targets[layer], hidden)
-        Z = self.outputs[-1]
-        labels = Z if Y is None else Y
-        device.launch(_output(Z.dtype), blocks_for(Z.shape[1]), THREADS, Z, labels, Y is not None)
-        return Z
+            applied = activation if layer < len(self.matrices) - 1 else "linear"
+            products.forward(applied, matrix, self.inputs[layer], self.targets[layer])
+        return self.outputs[-1]
 
 
-def train(
-    theta: Array, layers: Layers, X: Array, Y: Array, rate: float, decays: Array, steps: int
-) -> None:
-    forward = Pass(theta, layers, X)
+def forward(model: Model, layers: Layers, theta: Array, X: Array) -> Array:
+    Z = ForwardPass(theta, layers, transposed(X, ones=1)).logits(model.activation)
+    device.launch(_outputs(model.output, Z.dtype), blocks_for(Z.shape[1]), THREADS, Z)
+    return transposed(Z)
+
+
+def train(job: Job) -> None:
+    model, layers, X = job.model, job.layers, job.X
+    buffers = ForwardPass(job.theta, layers, X)
+    deltas = _deltas(model.output, model.error_slope, X.dtype)
     partials, updates = [], []
-    for matrix, piece, shares in zip(
-        forward.matrices, pieces(theta, layers), pieces(decays, layers), strict=True
+    for matrix, theta, penalised in zip(
+        buffers.matrices,
+        per_layer(job.theta, layers),
+        per_layer(job.penalised, layers),
+        strict=True,
     ):
         height, width = matrix.shape
         parts = products.gradient_parts(height, width, X.shape[1], X.dtype)
         partials.append(device.empty((parts, height, width), X.dtype))
-        updates.append((piece, partials[-1].reshape(parts, piece.size), shares))
+        updates.append((theta, penalised, partials[-1].reshape(parts, theta.size)))
 
-    for _ in range(steps):
-        forward.run(Y)
+    for _ in range(job.steps):
+        device.launch(
+            deltas, blocks_for(X.shape[1]), THREADS, buffers.logits(model.activation), job.Y
+        )
         for layer in reversed(range(len(partials))):
-            delta = forward.outputs[layer]  # Derivatives replace the values, on the way back.
-            products.gradient(forward.inputs[layer], delta, partials[layer])
+            delta = buffers.outputs[layer]  # Derivatives replace the values, on the way back.
+            products.gradient(buffers.inputs[layer], delta, partials[layer])
             if layer > 0:
-                products.backward(forward.matrices[layer], delta, forward.targets[layer - 1])
-            descend(*updates[layer], rate)
+                products.backward(
+                    model.activation, buffers.matrices[layer], delta, buffers.targets[layer - 1]
+                )
+            update(job, *updates[layer])
 
 
 @cache
-def _output(dtype: DType) -> Kernel:
-    convert = to_probabilities(dtype)
+def _outputs(output: str, dtype: DType) -> Kernel:
+    to_outputs = formulas.to_outputs(output, dtype)
 
     @kernel(THREADS)
-    def output(Z: Array, Y: Array, subtract: bool) -> None:
+    def outputs(Z: Array) -> None:
         for row in range(cuda.grid(1), Z.shape[1], cuda.gridsize(1)):
-            convert(Z[:, row])
-            if subtract:
-                for k in range(Z.shape[0]):
-                    Z[k, row] -= Y[k, row]
+            to_outputs(Z[:, row])
 
-    return output
+    return outputs
+
+
+@cache
+def _deltas(output: str, error_slope: str, dtype: DType) -> Kernel:
+    to_deltas = formulas.to_deltas(output, error_slope, dtype)
+
+    @kernel(THREADS)
+    def deltas(Z: Array, Y: Array) -> None:
+        for row in range(cuda.grid(1), Z.shape[1], cuda.gridsize(1)):
+            to_deltas(Z[:, row], Y[:, row])
+
+    return deltas

@@ -12,70 +12,82 @@ from numba import cuda
 
 from harness.contract import Array
 
-from ..gpu.geometry import cover
+from ..gpu.geometry import ceil_div
 from ..gpu.layout import DType
-from . import device
-from .common import THREADS, bounded
-from .device import GEOMETRY, Kernel, inline, kernel, maths
+from . import device, formulas
+from .common import THREADS, non_negative
+from .device import GEOMETRY, DeviceFunction, Kernel, inline, kernel
 
 SIDE = GEOMETRY.side
-DEPTH = 8  # Of a slab, along k.
-BLOCKS_PER_PROCESSOR = 2
-HIDDEN, LOGITS, BACKWARD, GRADIENT = range(4)
-at = np.uint32  # Spares an index the test for a negative one, and half its registers.
+DEPTH = 8  # Of a slab, along k: 32 bytes of float32, the least that device memory delivers.
+BLOCKS_PER_MULTIPROCESSOR = 2  # This leaves a thread 128 registers, for its 64 sums.
+FORWARD, BACKWARD, GRADIENT = range(3)
+unsigned = np.uint32  # Spares an index the test for a negative one, and half its registers.
 
 
-def forward(matrix: Array, inputs: Array, outputs: Array, hidden: bool) -> None:
-    """`outputs = matrix.T @ inputs`, through tanh in a hidden layer."""
-    _multiply(HIDDEN if hidden else LOGITS, matrix, inputs, outputs, matrix.shape[0])
+def forward(activation: str, matrix: Array, inputs: Array, outputs: Array) -> None:
+    """`outputs = activation(matrix.T @ inputs)`."""
+    _multiply(FORWARD, activation, matrix, inputs, outputs, matrix.shape[0])
 
 
-def backward(matrix: Array, delta: Array, values: Array) -> None:
-    """`values = (W @ delta) * (1 - values**2)`, where `matrix` starts with `W`."""
-    _multiply(BACKWARD, matrix, delta, values, matrix.shape[1])
+def backward(activation: str, matrix: Array, delta: Array, values: Array) -> None:
+    """`values = (W @ delta) * slope(values)`, where `matrix` starts with `W`."""
+    _multiply(BACKWARD, activation, matrix, delta, values, matrix.shape[1])
 
 
 def gradient(inputs: Array, delta: Array, partials: Array) -> None:
     """`partials.sum(axis=0) = inputs @ delta.T`, each part from its own range of rows."""
     parts = partials.shape[0]
-    chunk = cover(inputs.shape[1], parts * DEPTH) * DEPTH
-    _multiply(GRADIENT, inputs, delta, partials, chunk)
+    terms = ceil_div(inputs.shape[1], parts * DEPTH) * DEPTH
+    _multiply(GRADIENT, "linear", inputs, delta, partials, terms)
 
 
 def gradient_parts(height: int, width: int, rows: int, dtype: DType) -> int:
-    """A gradient has too few tiles to fill the GPU: how many ways to split its long sum."""
+    """Into how many parts to split a gradient's sum over the rows, so that it fills the GPU.
+
+    A part has at least four slabs, or fetching the first and storing the sums would dominate.
+    """
     tiles = _tiles(height, dtype) * _tiles(width, dtype)
-    return max(1, min(BLOCKS_PER_PROCESSOR * GEOMETRY.processors // tiles, rows // (4 * DEPTH)))
+    return max(
+        1, min(BLOCKS_PER_MULTIPROCESSOR * GEOMETRY.multiprocessors // tiles, rows // (4 * DEPTH))
+    )
 
 
 def _span(size: int, dtype: DType) -> int:
-    """How many sums a thread keeps along an axis of this size."""
+    """How many sums a thread keeps along an axis: 32 bytes, or one if most would be padding."""
     return 1 if size <= 2 * SIDE else 32 // dtype.itemsize
 
 
 def _tiles(size: int, dtype: DType) -> int:
-    return cover(size, SIDE * _span(size, dtype))
+    return ceil_div(size, SIDE * _span(size, dtype))
 
 
-def _multiply(kind: int, A: Array, B: Array, C: Array, chunk: int) -> None:
+def _multiply(kind: int, activation: str, A: Array, B: Array, C: Array, terms: int) -> None:
+    """Fill each `C[part]` from the next `terms` values of k."""
     parts, height, width = C.shape
-    product = _kernel(kind, _span(height, C.dtype), _span(width, C.dtype), C.dtype)
+    product = _kernel(kind, activation, _span(height, C.dtype), _span(width, C.dtype), C.dtype)
     blocks = (_tiles(width, C.dtype), _tiles(height, C.dtype), parts)
-    device.launch(product, blocks, THREADS, A, B, C, chunk)
+    device.launch(product, blocks, THREADS, A, B, C, terms)
 
 
-def _operand(span: int, transposed: bool, dtype: DType) -> tuple[Kernel, Kernel, Kernel, int]:
-    """Device functions that move one operand, and how many of its values a thread carries."""
+def _operand(
+    span: int, transposed: bool, dtype: DType
+) -> tuple[DeviceFunction, DeviceFunction, DeviceFunction, int]:
+    """How one operand reaches a thread's sums.
+
+    `fetch` reads a slab from device memory into registers, `stage` writes those to shared memory,
+    and `own` gives the place of a thread's nth value there. The number is of those registers.
+    """
     real = dtype.type
     extent = SIDE * span
-    carried = cover(extent * DEPTH, THREADS)
+    carried = ceil_div(extent * DEPTH, THREADS)
     whole = extent * DEPTH % THREADS == 0
     run = min(span, 16 // dtype.itemsize)
 
     @inline
     def place(n: int) -> tuple[int, int]:
         # Neighbouring threads take neighbouring addresses, whichever way the operand lies.
-        thread = bounded(cuda.threadIdx.x)
+        thread = non_negative(cuda.threadIdx.x)
         if transposed:
             return thread % DEPTH, thread // DEPTH + n * (THREADS // DEPTH)
         return thread // extent + n * THREADS // extent, thread % extent + n * THREADS % extent
@@ -84,17 +96,17 @@ def _operand(span: int, transposed: bool, dtype: DType) -> tuple[Kernel, Kernel,
     def fetch(values: Array, M: Array, first: int, size: int, start: int, stop: int) -> None:
         for n in range(carried):
             k, i = place(n)
-            across, along = at(first + i), at(start + k)
+            across, along = unsigned(first + i), unsigned(start + k)
             values[n] = real(0)
-            if along < at(stop) and across < at(size):
+            if along < unsigned(stop) and across < unsigned(size):
                 values[n] = M[across, along] if transposed else M[along, across]
 
     @inline
-    def stage(values: Array, slabs: Array, turn: int, offset: int) -> None:
+    def stage(values: Array, slabs: Array, buffer: int, offset: int) -> None:
         for n in range(carried):
             k, i = place(n)
             if whole or (k < DEPTH and i < extent):
-                slabs[turn, k, offset + i] = values[n]
+                slabs[buffer, k, offset + i] = values[n]
 
     @inline
     def own(thread: int, n: int) -> int:
@@ -104,7 +116,7 @@ def _operand(span: int, transposed: bool, dtype: DType) -> tuple[Kernel, Kernel,
     return fetch, stage, own, carried
 
 
-def _aligned_shared(shape: tuple[int, ...], dtype: DType) -> Kernel:
+def _aligned_shared(shape: tuple[int, ...], dtype: DType) -> DeviceFunction:
     """A device function that gives a shared array which can be read 16 bytes at a time."""
     real = dtype.type
     if device.SIMULATED:  # It refuses the keyword.
@@ -113,13 +125,14 @@ def _aligned_shared(shape: tuple[int, ...], dtype: DType) -> Kernel:
 
 
 @inline
-def _nothing(sums: Array, slabs: Array, turn: int, y: int, x: int) -> None:
+def _nothing(sums: Array, slabs: Array, buffer: int, y: int, x: int) -> None:
     pass
 
 
 @cache
-def _kernel(kind: int, down: int, across: int, dtype: DType) -> Kernel:
+def _kernel(kind: int, activation: str, down: int, across: int, dtype: DType) -> Kernel:
     real = dtype.type
+    value, slope = formulas.activation(activation, dtype)
     a_transposed = kind in (BACKWARD, GRADIENT)
     fetch_a, stage_a, own_row, carried_a = _operand(down, a_transposed, dtype)
     fetch_b, stage_b, own_column, carried_b = _operand(across, kind == GRADIENT, dtype)
@@ -127,63 +140,65 @@ def _kernel(kind: int, down: int, across: int, dtype: DType) -> Kernel:
     # The 4 is against bank conflicts.
     allocate_slabs = _aligned_shared((2, DEPTH, beside + SIDE * across + 4), dtype)
 
-    def from_depth(k: int) -> Kernel:
+    def from_depth(k: int) -> DeviceFunction:
         # The loop over k, unrolled by recursion: the compiler finds it too long to unroll.
         rest = from_depth(k + 1) if k + 1 < DEPTH else _nothing
 
         @inline
-        def multiply(sums: Array, slabs: Array, turn: int, y: int, x: int) -> None:
+        def multiply(sums: Array, slabs: Array, buffer: int, y: int, x: int) -> None:
             for i in range(down):
-                a = slabs[turn, k, own_row(y, i)]
+                a = slabs[buffer, k, own_row(y, i)]
                 for j in range(across):
-                    sums[i, j] += a * slabs[turn, k, beside + own_column(x, j)]
-            rest(sums, slabs, turn, y, x)
+                    sums[i, j] += a * slabs[buffer, k, beside + own_column(x, j)]
+            rest(sums, slabs, buffer, y, x)
 
         return multiply
 
     multiply_slabs = from_depth(0)
 
-    @kernel(THREADS, BLOCKS_PER_PROCESSOR)
-    def product(A: Array, B: Array, C: Array, chunk: int) -> None:
+    @kernel(THREADS, BLOCKS_PER_MULTIPROCESSOR)
+    def product(A: Array, B: Array, C: Array, terms: int) -> None:
         slabs = allocate_slabs()
         next_a = cuda.local.array(carried_a, real)
         next_b = cuda.local.array(carried_b, real)
         sums = cuda.local.array((down, across), real)
-        thread = bounded(cuda.threadIdx.x)
+        thread = non_negative(cuda.threadIdx.x)
         x, y = thread % SIDE, thread // SIDE
         top, left = cuda.blockIdx.y * SIDE * down, cuda.blockIdx.x * SIDE * across
         part = cuda.blockIdx.z
         _, height, width = C.shape
-        first = part * chunk
-        stop = min(first + chunk, A.shape[1] if a_transposed else A.shape[0])
+        first = part * terms
+        stop = min(first + terms, A.shape[1] if a_transposed else A.shape[0])
 
         for i in range(down):
             for j in range(across):
                 sums[i, j] = real(0)
         fetch_a(next_a, A, top, height, first, stop)
         fetch_b(next_b, B, left, width, first, stop)
-        turn = 0
+        buffer = 0
         for start in range(first, stop, DEPTH):
-            stage_a(next_a, slabs, turn, 0)
-            stage_b(next_b, slabs, turn, beside)
+            stage_a(next_a, slabs, buffer, 0)
+            stage_b(next_b, slabs, buffer, beside)
             cuda.syncthreads()  # One is enough: the next slab goes into the other buffer.
             fetch_a(next_a, A, top, height, start + DEPTH, stop)
             fetch_b(next_b, B, left, width, start + DEPTH, stop)
-            multiply_slabs(sums, slabs, turn, y, x)
-            turn ^= 1
+            multiply_slabs(sums, slabs, buffer, y, x)
+            buffer ^= 1
 
         for i in range(down):
             row = top + own_row(y, i)
             if row < height:
-                line = C[at(part), at(row)]
+                line = C[unsigned(part), unsigned(row)]
                 if kind == BACKWARD:  # Apart from the stores, so that the loads overlap.
                     for j in range(across):
                         column = left + own_column(x, j)
-                        a = line[at(column)] if column < width else real(0)
-                        sums[i, j] *= real(1) - a * a
+                        a = line[unsigned(column)] if column < width else real(0)
+                        sums[i, j] *= slope(a)
                 for j in range(across):
                     column = left + own_column(x, j)
                     if column < width:
-                        line[at(column)] = maths.tanh(sums[i, j]) if kind == HIDDEN else sums[i, j]
+                        line[unsigned(column)] = (
+                            value(sums[i, j]) if kind == FORWARD else sums[i, j]
+                        )
 
     return product

@@ -13,21 +13,24 @@ from numba import cuda
 from harness.contract import Array
 
 from ..gpu.layout import DType, Layers, parameters
-from . import device
-from .common import bounded, to_probabilities
-from .device import GEOMETRY, Kernel, inline, kernel, maths
+from ..gpu.model import Model
+from ..gpu.training import Job
+from . import device, formulas
+from .common import non_negative
+from .device import GEOMETRY, DeviceFunction, Kernel, inline, kernel
 
 GROUPS = GEOMETRY.side
 
 
-def train(
-    theta: Array, layers: Layers, X: Array, Y: Array, rate: float, decays: Array, steps: int
-) -> None:
-    threads = GEOMETRY.resident_threads(layers, X.dtype)
-    device.launch(_kernel(layers, X.dtype, threads), 1, threads, theta, X, Y, decays, rate, steps)
+def train(job: Job) -> None:
+    threads = GEOMETRY.resident_threads(job.layers, job.theta.dtype)
+    run = _kernel(job.model, job.layers, job.theta.dtype, threads)
+    device.launch(
+        run, 1, threads, job.theta, job.penalised, job.X, job.Y, job.reg, job.lr, job.steps
+    )
 
 
-def _through(layers: Layers, start: int, dtype: DType) -> Kernel:
+def _backpropagation(model: Model, layers: Layers, start: int, dtype: DType) -> DeviceFunction:
     """A device function that takes one row through `layers`, and back.
 
     It adds the row's share to `gradient`, and replaces `a`, the input of the first of these layers,
@@ -35,20 +38,19 @@ def _through(layers: Layers, start: int, dtype: DType) -> Kernel:
     """
     real = dtype.type
     if len(layers) == 1:
-        convert = to_probabilities(dtype)
+        to_deltas = formulas.to_deltas(model.output, model.error_slope, dtype)
 
         @inline
         def output(a: Array, y: Array, weights: Array, gradient: Array) -> None:
-            convert(a)
-            for k in range(len(a)):
-                a[k] -= y[k]
+            to_deltas(a, y)
 
         return output
 
     inputs, outputs = layers[:2]
     biases = start + inputs * outputs
     hidden, first = len(layers) > 2, start == 0
-    rest = _through(layers[1:], biases + outputs, dtype)
+    value, slope = formulas.activation(model.activation, dtype)
+    rest = _backpropagation(model, layers[1:], biases + outputs, dtype)
 
     @inline
     def layer(a: Array, y: Array, weights: Array, gradient: Array) -> None:
@@ -57,7 +59,7 @@ def _through(layers: Layers, start: int, dtype: DType) -> Kernel:
             total = weights[biases + o]
             for i in range(inputs):
                 total += weights[start + i * outputs + o] * a[i]
-            z[o] = maths.tanh(total) if hidden else total
+            z[o] = value(total) if hidden else total
         rest(z, y, weights, gradient)
         for o in range(outputs):
             gradient[biases + o] += z[o]
@@ -67,31 +69,34 @@ def _through(layers: Layers, start: int, dtype: DType) -> Kernel:
                 gradient[start + i * outputs + o] += a[i] * z[o]
                 back += weights[start + i * outputs + o] * z[o]
             if not first:
-                a[i] = back * (real(1) - a[i] * a[i])
+                a[i] = back * slope(a[i])
 
     return layer
 
 
 @cache
-def _kernel(layers: Layers, dtype: DType, threads: int) -> Kernel:
+def _kernel(model: Model, layers: Layers, dtype: DType, threads: int) -> Kernel:
     real = dtype.type
-    size, features, classes = parameters(layers), layers[0], layers[-1]
+    size, features, output_width = parameters(layers), layers[0], layers[-1]
     padded_threads, padded_groups = threads + GROUPS, GROUPS + 1  # Against bank conflicts.
-    backpropagate = _through(layers, 0, dtype)
+    backpropagate = _backpropagation(model, layers, 0, dtype)
+    updated = formulas.updated(model.optimizer, dtype)
 
     @kernel(threads)
-    def resident(theta: Array, X: Array, Y: Array, decays: Array, rate: float, steps: int) -> None:
+    def resident(
+        theta: Array, penalised: Array, X: Array, Y: Array, reg: float, lr: float, steps: int
+    ) -> None:
         current = cuda.shared.array(size, real)
         gradients = cuda.shared.array((size, padded_threads), real)
         subtotals = cuda.shared.array((size, padded_groups), real)
         weights = cuda.local.array(size, real)
         gradient = cuda.local.array(size, real)
         x = cuda.local.array(features, real)
-        y = cuda.local.array(classes, real)
-        thread = bounded(cuda.threadIdx.x)
+        y = cuda.local.array(output_width, real)
+        thread = non_negative(cuda.threadIdx.x)
 
-        owner = thread < size  # Of one parameter.
-        decay = decays[thread] if owner else real(0)
+        owner = thread < size  # Whether this thread updates a parameter.
+        penalty = reg * penalised[thread] if owner else real(0)
         if owner:
             current[thread] = theta[thread]
         for _ in range(steps):
@@ -103,7 +108,7 @@ def _kernel(layers: Layers, dtype: DType, threads: int) -> Kernel:
             while row < np.uint32(X.shape[1]):
                 for i in range(features):
                     x[i] = X[i, row]
-                for k in range(classes):
+                for k in range(output_width):
                     y[k] = Y[k, row]
                 backpropagate(x, y, weights, gradient)
                 row = np.uint32(row + threads)
@@ -124,7 +129,7 @@ def _kernel(layers: Layers, dtype: DType, threads: int) -> Kernel:
                 total = real(0)
                 for n in range(GROUPS):
                     total += subtotals[thread, n]
-                current[thread] -= rate * total + decay * current[thread]
+                current[thread] = updated(current[thread], total, penalty, real(X.shape[1]), lr)
         if owner:
             theta[thread] = current[thread]
 

@@ -13,48 +13,43 @@ from numba import cuda
 
 from harness.contract import Array
 
-from ..gpu.layout import DType, Layers
-from . import device
-from .common import (
-    LANES,
-    THREADS,
-    WARPS,
-    bounded,
-    descend,
-    to_probabilities,
-)
-from .device import GEOMETRY, Kernel, inline, kernel, maths
+from ..gpu.layout import DType
+from ..gpu.training import Job
+from . import device, formulas
+from .common import LANES, THREADS, WARPS, non_negative, update
+from .device import GEOMETRY, Kernel, inline, kernel
 
-at = np.uint64  # An unsigned index spares the test for a negative one.
+unsigned = np.uint64  # An unsigned index spares the test for a negative one.
 PADDED_LANES = LANES + 1  # Against bank conflicts.
 
 
-def train(
-    theta: Array, layers: Layers, X: Array, Y: Array, rate: float, decays: Array, steps: int
-) -> None:
-    blocks = GEOMETRY.tiled_blocks(X.shape[1])
-    partials = device.empty((blocks, theta.size), X.dtype)
-    widths = device.to_device(np.array(layers, np.int32))
-    for _ in range(steps):
-        device.launch(_kernel(X.dtype), blocks, THREADS, theta, widths, X, Y, partials)
-        descend(theta, partials, decays, rate)
+def train(job: Job) -> None:
+    model, theta = job.model, job.theta
+    blocks = GEOMETRY.tiled_blocks(job.X.shape[1])
+    partials = device.empty((blocks, theta.size), theta.dtype)
+    widths = device.to_device(np.array(job.layers, np.int32))
+    gradients = _kernel(model.activation, model.output, model.error_slope, theta.dtype)
+    for _ in range(job.steps):
+        device.launch(gradients, blocks, THREADS, theta, widths, job.X, job.Y, partials)
+        update(job, theta, job.penalised, partials)
 
 
 @cache
-def _kernel(dtype: DType) -> Kernel:
+def _kernel(activation: str, output: str, error_slope: str, dtype: DType) -> Kernel:
     real = dtype.type
     units = GEOMETRY.tile_units(dtype)
-    convert = to_probabilities(dtype)
+    value, slope = formulas.activation(activation, dtype)
+    to_deltas = formulas.to_deltas(output, error_slope, dtype)
 
     @inline
-    def weigh(
+    def weighted_sum(
         theta: Array, p: int, step: int, tile: Array, unit: int, count: int, lane: int
     ) -> Any:
         """The sum of the first `count` of `theta[p::step] * tile[unit:, lane]`."""
         total = real(0)
         n = 0
         while n < count:  # Compiles to less than `range` does.
-            total += theta[at(p + n * step)] * tile[at(unit + n), lane]
+            total += theta[unsigned(p + n * step)] * tile[unsigned(unit + n), lane]
             n += 1
         return total
 
@@ -62,14 +57,14 @@ def _kernel(dtype: DType) -> Kernel:
     def tiled(theta: Array, widths: Array, X: Array, Y: Array, partials: Array) -> None:
         # Every layer's values, one below the other. On the way back, derivatives replace them.
         tile = cuda.shared.array((units, PADDED_LANES), real)
-        thread, block = bounded(cuda.threadIdx.x), cuda.blockIdx.x
+        thread, block = non_negative(cuda.threadIdx.x), cuda.blockIdx.x
         lane, warp = thread % LANES, thread // LANES
         rows, last = X.shape[1], len(widths) - 2
 
         for first_row in range(block * LANES, rows, cuda.gridDim.x * LANES):
             row = first_row + lane
             for i in range(warp, X.shape[0], WARPS):
-                tile[at(i), lane] = X[at(i), at(row)] if row < rows else real(0)
+                tile[unsigned(i), lane] = X[unsigned(i), unsigned(row)] if row < rows else real(0)
             cuda.syncthreads()
 
             above = start = 0  # Where this layer's input is in `tile`, and its matrix in `theta`.
@@ -77,8 +72,8 @@ def _kernel(dtype: DType) -> Kernel:
                 inputs, outputs = widths[layer] + 1, widths[layer + 1]
                 below = above + inputs
                 for o in range(warp, outputs, WARPS):
-                    total = weigh(theta, start + o, outputs, tile, above, inputs, lane)
-                    tile[below + o, lane] = maths.tanh(total) if layer < last else total
+                    total = weighted_sum(theta, start + o, outputs, tile, above, inputs, lane)
+                    tile[below + o, lane] = value(total) if layer < last else total
                 if warp == 0 and layer < last:
                     tile[below + outputs, lane] = real(1)
                 above, start = below, start + inputs * outputs
@@ -86,9 +81,11 @@ def _kernel(dtype: DType) -> Kernel:
 
             if warp == 0:
                 z = tile[above : above + Y.shape[0], lane]
-                convert(z)
-                for k in range(len(z)):
-                    z[k] = z[k] - Y[k, row] if row < rows else real(0)
+                if row < rows:
+                    to_deltas(z, Y[:, row])
+                else:  # Past the last row: it adds nothing to the gradient.
+                    for k in range(len(z)):
+                        z[k] = real(0)
             cuda.syncthreads()
 
             for layer in range(last, -1, -1):
@@ -99,7 +96,7 @@ def _kernel(dtype: DType) -> Kernel:
                     o = p - i * outputs
                     total = real(0)
                     for r in range(LANES):
-                        total += tile[at(above + i), r] * tile[at(below + o), r]
+                        total += tile[unsigned(above + i), r] * tile[unsigned(below + o), r]
                     if first_row > block * LANES:
                         total += partials[block, start + p]
                     partials[block, start + p] = total
@@ -107,9 +104,8 @@ def _kernel(dtype: DType) -> Kernel:
                 if layer > 0:
                     for i in range(warp, inputs - 1, WARPS):
                         p = start + i * outputs
-                        total = weigh(theta, p, 1, tile, below, outputs, lane)
-                        a = tile[above + i, lane]
-                        tile[above + i, lane] = total * (real(1) - a * a)
+                        total = weighted_sum(theta, p, 1, tile, below, outputs, lane)
+                        tile[above + i, lane] = total * slope(tile[above + i, lane])
                     cuda.syncthreads()
 
     return tiled

@@ -11,7 +11,7 @@ from harness.contract import Array
 
 from ..gpu.layout import DType
 from . import device
-from .common import THREADS, blocks_for, bounded
+from .common import THREADS, blocks_for, non_negative
 from .device import Kernel, inline, kernel, maths
 
 probe, synchronize = device.probe, device.synchronize
@@ -85,7 +85,7 @@ def _block_sums(dtype: DType) -> Kernel:
     @kernel(THREADS)
     def block_sums(a: Array, b: Array, sums: Array) -> None:
         totals = cuda.shared.array(THREADS, real)
-        thread = bounded(cuda.threadIdx.x)
+        thread = non_negative(cuda.threadIdx.x)
         total = real(0)
         for i in range(cuda.grid(1), a.size, cuda.gridsize(1)):
             total += a[i] * b[i]

@@ -11,7 +11,7 @@ import harness_implementations
 from harness_implementations.gpu.geometry import GPU
 from tests.gpu import cupy_on_cpu, numba_on_cpu, sm90
 from tests.gpu.cpu import allocate
-from tests.gpu.problems import PROBLEMS, assert_trains, make, train
+from tests.gpu.problems import PROBLEMS, assert_trains, make, predict, train
 
 SOURCE = Path(harness_implementations.__file__).parent
 DEFINITIONS = {
@@ -25,6 +25,7 @@ def test_these_tests_reach_every_kernel(name, request, cpu, compilers):
     plugin = request.getfixturevalue(name)
     for _, rows, layers in PROBLEMS:
         train(plugin.network, *make(rows, layers, "float32"), steps=1)
+    predict(plugin.network, *make(1, (400, 1), "float32")[:2])
     plugin.device.run_test_kernel()
     v = plugin.vector.exp(plugin.vector.to_device(np.ones(3, np.float32)))
     if name == "numba_cuda_cpu":
@@ -47,7 +48,7 @@ def test_a_wide_network_fills_the_gpu_from_registers(numba_cuda_cpu, cpu, monkey
     products = [launch for launch in cpu.launches if launch.name == "product"]
     assert len(products) == 5
     for launch in products:
-        assert np.prod(launch.blocks) >= GPU.processors
+        assert np.prod(launch.blocks) >= GPU.multiprocessors
         assert sm90.assemble(launch.ptx).stack_bytes == 0
 
 

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from harness_implementations.gpu.geometry import MINIATURE
+from harness_implementations.gpu.geometry import SIMULATOR
 from harness_implementations.simulations import cupy_simulation, numba_cuda_simulation
 from tests.gpu.cpu import HERE
 
@@ -46,6 +46,6 @@ def test_a_simulation_matches_the_reference(simulation):
     subprocess.run(command, cwd=HERE.parents[1], env=os.environ | network.environment, check=True)
 
 
-def test_small_cases_reach_every_path_of_the_miniature():
+def test_small_cases_reach_every_path_of_the_simulator():
     for path, (rows, layers) in SMALL.items():
-        assert MINIATURE.path(layers, rows, np.dtype("float32")) == path
+        assert SIMULATOR.path(layers, rows, np.dtype("float32")) == path
