@@ -6,7 +6,7 @@ A fraction is cast to `real`, since C++ would otherwise compute float32 in float
 
 from typing import NamedTuple
 
-from ..gpu.model import Model
+from ..gpu.model import MOMENTS, Model
 
 
 class Activation(NamedTuple):
@@ -18,6 +18,7 @@ class Activation(NamedTuple):
 
 ACTIVATIONS = {
     "tanh": Activation("tanh(x)", "1 - y * y"),
+    "relu": Activation("where(x < 0, 0, x)", "y > 0"),
     "sigmoid": Activation("1 / (1 + exp(-x))", "y * (1 - y)"),
     "linear": Activation("x", "1"),
 }
@@ -25,8 +26,16 @@ ACTIVATIONS = {
 # `g`, for the parameter `p`. `total` is summed over the rows; `penalty` is `reg`, or 0 for a bias.
 GRADIENT = "(total + penalty * p) / rows"
 
-# Statements that move `p`.
-OPTIMIZERS = {"sgd": "p -= lr * g"}
+# Statements that move `p` in step `t`, and change its moments `u` and `v` in place.
+OPTIMIZERS = {
+    "sgd": "p -= lr * g",
+    "momentum": "u *= real(0.9); u += g; p -= lr * u",
+    # `-expm1(...)` is `1 - beta**t`, which would lose three of float32's digits in the first steps.
+    "adam": "u *= real(0.9); u += real(0.1) * g; "
+    "v *= real(0.999); v += real(0.001) * g * g; "
+    "p -= lr * (u / -expm1(t * log1p(real(-0.1)))) "
+    "/ (sqrt(v / -expm1(t * log1p(real(-0.001)))) + real(1e-8))",
+}
 
 
 def macros(model: Model) -> dict[str, str]:
@@ -39,5 +48,6 @@ def macros(model: Model) -> dict[str, str]:
         "OUTPUT": ACTIVATIONS["linear" if softmax else model.output].value,
         "ERROR_SLOPE": ACTIVATIONS[model.error_slope].slope,
         "GRADIENT": GRADIENT,
+        "MOMENTS": str(MOMENTS[model.optimizer]),
         "UPDATE": OPTIMIZERS[model.optimizer],
     }

@@ -24,18 +24,21 @@ def resident(job: Job) -> None:
         BLOCK=threads,
         GROUPS=GPU.side,
     )
-    arrays = (job.theta, job.penalised, job.X, job.Y)
-    run((1,), (threads,), (*arrays, job.reg, job.lr, job.X.shape[1], job.steps))
+    arrays = (job.theta, job.penalised, job.moments, job.X, job.Y)
+    step = job.step(job.steps.start)
+    schedule = (job.batch, step.first, step.t, len(job.steps))
+    run((1,), (threads,), (*arrays, job.reg, job.lr, job.X.shape[1], *schedule))
 
 
 def tiled(job: Job) -> None:
     """Two launches a step: the blocks' gradients, then the update from their sum."""
     rows, count, dtype = job.X.shape[1], job.theta.size, job.theta.dtype
-    blocks = GPU.tiled_blocks(rows)
+    blocks = GPU.tiled_blocks(job.batch)
     partials = cupy.empty((blocks, count), dtype)
     widths = to_device(np.array(job.layers, np.int32))
     gradients = kernel("tiled", dtype, job.model, UNITS=GPU.tile_units(dtype))
     arrays = (job.theta, widths, job.X, job.Y, partials)
-    for _ in range(job.steps):
-        gradients((blocks,), (GPU.threads,), (*arrays, rows, len(job.layers) - 1, count))
-        update(job, partials)
+    sizes = (rows, len(job.layers) - 1, count)
+    for step in job.schedule():
+        gradients((blocks,), (GPU.threads,), (*arrays, *sizes, step.first, step.first + step.rows))
+        update(job, step, partials)

@@ -4,7 +4,7 @@ from harness.contract import Array
 
 from ..gpu.geometry import GPU, ceil_div
 from ..gpu.model import Model
-from ..gpu.training import Job
+from ..gpu.training import Job, Step
 from .device import kernel
 
 PER_THREAD = 4  # Elements of an elementwise kernel: enough loads in flight to fill the memory bus.
@@ -21,21 +21,27 @@ def apply(formula: str, out: Array, x: Array, y: Array = None, c: float = 0) -> 
     return out
 
 
-def output(model: Model, Z: Array, Y: Array = None) -> None:
-    """Replace the logits `Z` by the outputs, or given `Y`, by the loss's derivatives to them."""
+def output(model: Model, Z: Array, Y: Array = None, first: int = 0) -> None:
+    """Replace the logits `Z` by the outputs, or given `Y`, by the loss's derivatives to them.
+
+    `Z` is of the samples of `Y` from `first` on.
+    """
     width, rows = Z.shape
+    targets = Z if Y is None else Y
     kernel("output", Z.dtype, model, TRAINING=int(Y is not None))(
-        (ceil_div(rows, GPU.threads),), (GPU.threads,), (Z, Z if Y is None else Y, width, rows)
+        (ceil_div(rows, GPU.threads),),
+        (GPU.threads,),
+        (Z, targets, width, rows, first, targets.shape[1]),
     )
 
 
-def update(job: Job, partials: Array) -> None:
-    """Take one step. The rows of `partials` add up to the gradient, summed over the samples."""
-    parts, count = partials.shape
+def update(job: Job, step: Step, partials: Array) -> None:
+    """Take one step. The rows of `partials` add up to the gradient, summed over the batch."""
+    (parts, count), real = partials.shape, partials.dtype.type
     sharers = 1 if parts == 1 else GPU.warps
-    rows = partials.dtype.type(job.X.shape[1])
+    arrays = (job.theta, job.penalised, job.moments, partials)
     kernel("update", partials.dtype, job.model, SHARERS=sharers)(
         (ceil_div(count, GPU.threads // sharers),),
         (GPU.threads,),
-        (job.theta, job.penalised, partials, parts, count, job.reg, rows, job.lr),
+        (*arrays, parts, count, job.reg, real(step.rows), job.lr, real(step.t)),
     )

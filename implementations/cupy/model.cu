@@ -40,9 +40,13 @@ __device__ __forceinline__ void to_deltas(real* z, int width, size stride, const
   }
 }
 
-// The next value of the parameter `p`.
-__device__ __forceinline__ real updated(real p, real total, real penalty, real rows, real lr) {
+// The next value of the parameter `p`, whose `moments` it changes in place.
+__device__ __forceinline__ real updated(real p, real* moments, real total, real penalty, real rows,
+                                        real lr, [[maybe_unused]] real t) {
   const real g = GRADIENT;
+  real u = MOMENTS > 0 ? moments[0] : 0, v = MOMENTS > 1 ? moments[1] : 0;
   UPDATE;
+  if (MOMENTS > 0) moments[0] = u;
+  if (MOMENTS > 1) moments[1] = v;
   return p;
 }

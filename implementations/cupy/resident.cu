@@ -36,27 +36,33 @@ __device__ __forceinline__ void backpropagate(real* a, const real* y, const real
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK, 1)
-resident(real* theta, const real* penalised, const real* __restrict__ X, const real* __restrict__ Y,
-         real reg, real lr, size rows, size steps) {
+resident(real* theta, const real* penalised, real* moments, const real* __restrict__ X,
+         const real* __restrict__ Y, real reg, real lr, size all_rows, size batch, size first,
+         size first_t, size steps) {
   __shared__ real current[SIZE];
   __shared__ real gradients[SIZE][BLOCK + GROUPS];  // Padded against bank conflicts.
   __shared__ real subtotals[SIZE][GROUPS + 1];
-  const int thread = threadIdx.x, height = rows;
+  const int thread = threadIdx.x;
   const bool owner = thread < SIZE;  // Whether this thread updates a parameter.
   const real penalty = owner ? reg * penalised[thread] : 0;
-  if (owner) current[thread] = theta[thread];
+  real own_moments[2];
+  if (owner) {
+    current[thread] = theta[thread];
+    for (int n = 0; n < MOMENTS; ++n) own_moments[n] = moments[thread * MOMENTS + n];
+  }
 
-  for (size step = 0; step < steps; ++step) {
+  for (size t = first_t; t < first_t + steps; ++t) {
     __syncthreads();
     real weights[SIZE], gradient[SIZE] = {};
 #pragma unroll
     for (int p = 0; p < SIZE; ++p) weights[p] = current[p];
-    for (int row = thread; row < height; row += BLOCK) {
+    const int rows = first + batch < all_rows ? batch : all_rows - first;
+    for (int row = thread; row < rows; row += BLOCK) {
       real x[FEATURES], y[OUTPUT_WIDTH];
 #pragma unroll
-      for (int i = 0; i < FEATURES; ++i) x[i] = X[i * height + row];
+      for (int i = 0; i < FEATURES; ++i) x[i] = X[i * all_rows + first + row];
 #pragma unroll
-      for (int k = 0; k < OUTPUT_WIDTH; ++k) y[k] = Y[k * height + row];
+      for (int k = 0; k < OUTPUT_WIDTH; ++k) y[k] = Y[k * all_rows + first + row];
       backpropagate<0, LAYERS>(x, y, weights, gradient);
     }
 #pragma unroll
@@ -76,8 +82,12 @@ resident(real* theta, const real* penalised, const real* __restrict__ X, const r
       real total = 0;
 #pragma unroll
       for (int n = 0; n < GROUPS; ++n) total += subtotals[thread][n];
-      current[thread] = updated(current[thread], total, penalty, height, lr);
+      current[thread] = updated(current[thread], own_moments, total, penalty, rows, lr, t);
     }
+    first = first + rows < all_rows ? first + rows : 0;
   }
-  if (owner) theta[thread] = current[thread];
+  if (owner) {
+    theta[thread] = current[thread];
+    for (int n = 0; n < MOMENTS; ++n) moments[thread * MOMENTS + n] = own_moments[n];
+  }
 }

@@ -8,10 +8,13 @@ from harness.contract import Array
 
 from ..gpu.layout import DType
 from ..gpu.model import Model
-from ..gpu.training import Job
+from ..gpu.training import Job, Step
 from . import formulas
 
-FUNCTIONS = {name: getattr(np, name) for name in ("exp", "fabs", "log", "tanh", "where")}
+FUNCTIONS = {
+    name: getattr(np, name)
+    for name in ("exp", "expm1", "fabs", "log", "log1p", "sqrt", "tanh", "where")
+}
 
 silently = np.errstate(all="ignore")  # A GPU gives inf and NaN without a warning.
 
@@ -23,25 +26,28 @@ def apply(formula: str, out: Array, x: Array, y: Array = None, c: float = 0) -> 
 
 
 @silently
-def output(model: Model, Z: Array, Y: Array = None) -> None:
+def output(model: Model, Z: Array, Y: Array = None, first: int = 0) -> None:
     if model.output == "softmax":
         np.exp(Z - Z.max(axis=0), out=Z)
         Z /= Z.sum(axis=0)
     else:
         apply(formulas.ACTIVATIONS[model.output].value, Z, Z)
     if Y is not None:
-        apply(f"(y - x) * ({formulas.ACTIVATIONS[model.error_slope].slope})", Z, Y, Z)
+        slope = formulas.ACTIVATIONS[model.error_slope].slope
+        apply(f"(y - x) * ({slope})", Z, Y[:, first : first + Z.shape[1]], Z)
 
 
 @silently
-def update(job: Job, partials: Array) -> None:
+def update(job: Job, step: Step, partials: Array) -> None:
     names = _names(
         partials.dtype,
         p=job.theta,
         total=partials.sum(axis=0),
         penalty=job.reg * job.penalised,
-        rows=job.X.shape[1],
+        rows=step.rows,
         lr=job.lr,
+        t=step.t,
+        **dict(zip("uv", job.moments.T, strict=False)),
     )
     exec(f"g = {formulas.GRADIENT}; {formulas.OPTIMIZERS[job.model.optimizer]}", names)
 

@@ -4,17 +4,21 @@
 
 extern "C" __global__ void __launch_bounds__(THREADS, 4)
 tiled(const real* __restrict__ theta, const int* __restrict__ widths, const real* __restrict__ X,
-      const real* __restrict__ Y, real* __restrict__ partials, size rows, size depth, size count) {
+      const real* __restrict__ Y, real* __restrict__ partials, size all_rows, size depth,
+      size count, size first, size stop) {
   // Every layer's values, one below the other. On the way back, derivatives replace them.
   __shared__ real tile[UNITS][LANES + 1];  // Padded against bank conflicts.
   const int thread = threadIdx.x, lane = thread % LANES, warp = thread / LANES, last = depth - 1;
   real* gradient = partials + blockIdx.x * count;
+  const size own_first = first + blockIdx.x * LANES;
 
-  for (size index = blockIdx.x; index * LANES < rows; index += gridDim.x) {
-    const size row = index * LANES + lane;
+  if (own_first >= stop)  // A short batch has no tile for this block.
+    for (int p = thread; p < count; p += THREADS) gradient[p] = 0;
+  for (size first_row = own_first; first_row < stop; first_row += gridDim.x * LANES) {
+    const size row = first_row + lane;
 #pragma unroll 8
     for (int i = warp; i <= widths[0]; i += WARPS)
-      tile[i][lane] = row < rows ? X[i * rows + row] : 0;
+      tile[i][lane] = row < stop ? X[i * all_rows + row] : 0;
     __syncthreads();
 
     int above = 0, start = 0;  // Where this layer's input is in `tile`, and its matrix in `theta`.
@@ -32,8 +36,8 @@ tiled(const real* __restrict__ theta, const int* __restrict__ widths, const real
     }
 
     if (warp == 0) {
-      if (row < rows) {
-        to_deltas(&tile[above][lane], widths[depth], LANES + 1, Y + row, rows);
+      if (row < stop) {
+        to_deltas(&tile[above][lane], widths[depth], LANES + 1, Y + row, all_rows);
       } else {  // Past the last row: it adds nothing to the gradient.
         for (int k = 0; k < widths[depth]; ++k) tile[above + k][lane] = 0;
       }
@@ -47,7 +51,7 @@ tiled(const real* __restrict__ theta, const int* __restrict__ widths, const real
         const int i = p / outputs, o = p % outputs;
         real total = 0;
         for (int r = 0; r < LANES; ++r) total += tile[above + i][r] * tile[below + o][r];
-        gradient[start + p] = index == blockIdx.x ? total : total + gradient[start + p];
+        gradient[start + p] = first_row == own_first ? total : total + gradient[start + p];
       }
       __syncthreads();
       if (layer == 0) break;

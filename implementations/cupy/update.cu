@@ -2,8 +2,8 @@
 // SHARERS threads share each parameter's sum.
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-update(real* theta, const real* penalised, const real* partials, size parts, size count, real reg,
-       real rows, real lr) {
+update(real* theta, const real* penalised, real* moments, const real* partials, size parts,
+       size count, real reg, real rows, real lr, real t) {
   constexpr int PARAMETERS = THREADS / SHARERS;  // Of one block.
   __shared__ real sums[SHARERS][PARAMETERS];
   const int column = threadIdx.x % PARAMETERS, sharer = threadIdx.x / PARAMETERS;
@@ -17,6 +17,6 @@ update(real* theta, const real* penalised, const real* partials, size parts, siz
   __syncthreads();
   if (sharer == 0 && p < count) {
     for (int other = 1; other < SHARERS; ++other) total += sums[other][column];
-    theta[p] = updated(theta[p], total, reg * penalised[p], rows, lr);
+    theta[p] = updated(theta[p], moments + p * MOMENTS, total, reg * penalised[p], rows, lr, t);
   }
 }

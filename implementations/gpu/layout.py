@@ -29,16 +29,11 @@ def parameters(layers: Layers) -> int:
     return offsets(layers)[-1]
 
 
-def per_layer(theta: Array, layers: Layers) -> list[Array]:
-    """A view of each layer's part of `theta`, or of an array with a row for each parameter."""
-    return [theta[start:stop] for start, stop in pairwise(offsets(layers))]
-
-
 def matrices(theta: Array, layers: Layers) -> list[Array]:
     """A view of each layer as `W` above `b`."""
     return [
-        piece.reshape(inputs + 1, outputs)
-        for piece, (inputs, outputs) in zip(per_layer(theta, layers), pairwise(layers), strict=True)
+        theta[start:stop].reshape(-1, outputs)
+        for (start, stop), outputs in zip(pairwise(offsets(layers)), layers[1:], strict=True)
     ]
 
 

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from .layout import Layers
 
+MOMENTS = {"sgd": 0, "momentum": 1, "adam": 2}
+"""How many running averages each optimizer keeps for a parameter."""
+
 
 @dataclass(frozen=True)
 class Model:

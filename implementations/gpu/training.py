@@ -1,14 +1,26 @@
 """A plugin's `train`, `train_step` and `predict`, over the kernels of either backend."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from harness.contract import Array, Params
 
 from . import layout
-from .geometry import Geometry
+from .geometry import Geometry, ceil_div
 from .layout import Layers
-from .model import Model
+from .model import MOMENTS, Model
+
+
+class Step(NamedTuple):
+    t: int
+    """Its number in the run, from 1."""
+    first: int
+    """The first row of its batch."""
+    rows: int
+    """How many rows its batch has."""
 
 
 @dataclass(frozen=True)
@@ -21,12 +33,26 @@ class Job:
     """The parameters, which training changes in place."""
     penalised: Array
     """Beside `theta`: 1 for a weight, and 0 for a bias."""
+    moments: Array
+    """The optimizer's running averages, in a row for each parameter."""
     X: Array
     Y: Array
     lr: float
     reg: float
     """Like `lr`, a scalar of the arrays' dtype."""
-    steps: int
+    batch: int
+    """The rows of a full batch: at most those of `X`."""
+    steps: range
+    """The steps to take, by their `t`."""
+
+    def step(self, t: int) -> Step:
+        """Batches follow one another and go round. The last of a round may be short."""
+        rows = self.X.shape[1]
+        first = (t - 1) % ceil_div(rows, self.batch) * self.batch
+        return Step(t, first, min(self.batch, rows - first))
+
+    def schedule(self) -> Iterator[Step]:
+        return map(self.step, self.steps)
 
 
 @dataclass(frozen=True)
@@ -43,26 +69,72 @@ class Backend:
     """The network's outputs for `theta` and `X`. Both they and `X` have a row for each sample."""
 
     def train(
-        self, params: Params, X: Array, Y: Array, lr: float, reg: float, steps: int
+        self,
+        params: Params,
+        X: Array,
+        Y: Array,
+        lr: float,
+        reg: float,
+        steps: int,
+        activation: str = "tanh",
+        output: str | None = None,
+        loss: str | None = None,
+        batch: int | None = None,
+        optimizer: str = "sgd",
+        state: dict[str, Any] | None = None,
     ) -> Params:
-        layers, real = layout.layers_of(params), X.dtype.type
+        """Take `steps` steps. `state` keeps the run's count of steps and its moments."""
+        state = {} if state is None else state
+        layers, rows, dtype = layout.layers_of(params), X.shape[1], X.dtype
+        theta, done = self.pack(params), state.get("steps", 0)
         job = Job(
-            model=Model.with_defaults(layers),
+            model=Model.with_defaults(layers, activation, output, loss, optimizer),
             layers=layers,
-            theta=self.pack(params),
-            penalised=self.to_device(layout.penalised(layers, X.dtype)),
+            theta=theta,
+            penalised=self.to_device(layout.penalised(layers, dtype)),
+            moments=self._moments(state, theta, optimizer),
             X=X,
             Y=Y,
-            lr=real(lr),
-            reg=real(reg),
-            steps=steps,
+            lr=dtype.type(lr),
+            reg=dtype.type(reg),
+            batch=rows if batch is None else min(int(batch), rows),
+            steps=range(done + 1, done + steps + 1),
         )
-        self.paths[self.geometry.path(layers, X.shape[1], X.dtype)](job)
-        return layout.unpack(job.theta, layers)
+        self.paths[self.geometry.path(layers, job.batch, dtype)](job)
+        state["steps"] = done + steps
+        return layout.unpack(theta, layers)
 
-    def train_step(self, params: Params, X: Array, Y: Array, lr: float, reg: float) -> Params:
-        return self.train(params, X, Y, lr, reg, 1)
+    def train_step(
+        self,
+        params: Params,
+        X: Array,
+        Y: Array,
+        lr: float,
+        reg: float,
+        activation: str = "tanh",
+        output: str | None = None,
+        loss: str | None = None,
+        optimizer: str = "sgd",
+        state: dict[str, Any] | None = None,
+    ) -> Params:
+        """Take one step on all the rows of `X`."""
+        return self.train(
+            params, X, Y, lr, reg, 1, activation, output, loss, None, optimizer, state
+        )
 
-    def predict(self, params: Params, X: Array) -> Array:
+    def predict(
+        self, params: Params, X: Array, activation: str = "tanh", output: str | None = None
+    ) -> Array:
         layers = layout.layers_of(params)
-        return self.forward(Model.with_defaults(layers), layers, self.pack(params), X)
+        model = Model.with_defaults(layers, activation, output)
+        return self.forward(model, layers, self.pack(params), X)
+
+    def _moments(self, state: dict[str, Any], theta: Array, optimizer: str) -> Array:
+        shape = (theta.size, MOMENTS[optimizer])
+        if "moments" not in state:
+            state["moments"] = self.to_device(np.zeros(shape, theta.dtype))
+        moments = state["moments"]
+        # A kernel checks no bounds, so it would write outside another network's moments.
+        if (moments.shape, moments.dtype) != (shape, theta.dtype):
+            raise ValueError("state is from a run with other layers, dtype or optimizer")
+        return moments

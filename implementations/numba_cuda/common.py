@@ -1,5 +1,6 @@
 """The kernels that more than one path needs: the update and the transpose."""
 
+from collections.abc import Callable
 from functools import cache
 
 from numba import cuda
@@ -8,7 +9,7 @@ from harness.contract import Array
 
 from ..gpu.geometry import ceil_div
 from ..gpu.layout import DType
-from ..gpu.training import Job
+from ..gpu.training import Job, Step
 from . import device, formulas
 from .device import GEOMETRY, Kernel, inline, kernel
 
@@ -27,7 +28,14 @@ def _update(optimizer: str, dtype: DType) -> Kernel:
 
     @kernel(THREADS)
     def update(
-        theta: Array, penalised: Array, partials: Array, reg: float, rows: float, lr: float
+        theta: Array,
+        penalised: Array,
+        moments: Array,
+        partials: Array,
+        reg: float,
+        rows: float,
+        lr: float,
+        t: float,
     ) -> None:
         sums = cuda.shared.array((WARPS, LANES), real)
         thread = non_negative(cuda.threadIdx.x)
@@ -42,20 +50,26 @@ def _update(optimizer: str, dtype: DType) -> Kernel:
         if warp == 0 and p < theta.size:
             for other in range(1, WARPS):
                 total += sums[other, lane]
-            theta[p] = updated(theta[p], total, reg * penalised[p], rows, lr)
+            theta[p] = updated(theta[p], moments[p], total, reg * penalised[p], rows, lr, t)
 
     return update
 
 
-def update(job: Job, theta: Array, penalised: Array, partials: Array) -> None:
-    """Take one step for `theta`, which is all or part of the job's.
+def updater(job: Job, partials: Array, start: int = 0) -> Callable[[Step], None]:
+    """A function that updates the parameters from `start` on, one for each column of `partials`.
 
-    The rows of `partials` add up to its gradient, summed over the samples. They are added in a
+    The rows of `partials` add up to their gradient, summed over the batch. They are added in a
     fixed order, with no atomics.
     """
-    run, blocks = _update(job.model.optimizer, theta.dtype), ceil_div(theta.size, LANES)
-    rows = theta.dtype.type(job.X.shape[1])
-    device.launch(run, blocks, THREADS, theta, penalised, partials, job.reg, rows, job.lr)
+    real, count = partials.dtype.type, partials.shape[1]
+    run, blocks = _update(job.model.optimizer, partials.dtype), ceil_div(count, LANES)
+    arrays = [array[start : start + count] for array in (job.theta, job.penalised, job.moments)]
+
+    def update(step: Step) -> None:
+        numbers = (job.reg, real(step.rows), job.lr, real(step.t))
+        device.launch(run, blocks, THREADS, *arrays, partials, *numbers)
+
+    return update
 
 
 @cache

@@ -4,8 +4,9 @@ Numba makes a float64 of any float32 that meets a Python number, so constants ar
 Each device function and each kernel is therefore made by a function of the dtype.
 """
 
+import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from harness.contract import Array
 
@@ -22,9 +23,10 @@ class Activation(NamedTuple):
 
 @cache
 def activation(name: str, dtype: DType) -> Activation:
-    one = dtype.type(1)
+    zero, one = dtype.type(0), dtype.type(1)
     value, slope = {
         "tanh": (lambda z: maths.tanh(z), lambda a: one - a * a),
+        "relu": (lambda z: zero if z < zero else z, lambda a: one if a > zero else zero),
         "sigmoid": (lambda z: one / (one + maths.exp(-z)), lambda a: a * (one - a)),
         "linear": (lambda z: z, lambda a: one),
     }[name]
@@ -91,16 +93,37 @@ def updated(optimizer: str, dtype: DType) -> DeviceFunction:
     """A device function that gives a parameter's next value.
 
     `total` is its gradient summed over the step's `rows`, and `penalty` is `reg`, or 0 for a bias.
+    It changes `moments`, the parameter's running averages, in place.
     """
-
-    def sgd(g: float) -> float:
-        return g
-
-    direction = inline({"sgd": sgd}[optimizer])
+    direction = _direction(optimizer, dtype)
 
     @inline
-    def next_value(value: float, total: float, penalty: float, rows: float, lr: float) -> float:
-        step: float = lr * direction((total + penalty * value) / rows)
-        return value - step
+    def next_value(
+        value: float, moments: Array, total: float, penalty: float, rows: float, lr: float, t: float
+    ) -> Any:
+        return value - lr * direction((total + penalty * value) / rows, moments, t)
 
     return next_value
+
+
+def _direction(optimizer: str, dtype: DType) -> DeviceFunction:
+    """A device function that gives what `lr` multiplies, from the gradient `g` of step `t`."""
+    real = dtype.type
+    log_beta1, log_beta2 = real(math.log(0.9)), real(math.log(0.999))
+
+    def sgd(g: float, moments: Array, t: float) -> Any:
+        return g
+
+    def momentum(g: float, moments: Array, t: float) -> Any:
+        moments[0] = real(0.9) * moments[0] + g
+        return moments[0]
+
+    def adam(g: float, moments: Array, t: float) -> Any:
+        moments[0] = real(0.9) * moments[0] + real(0.1) * g
+        moments[1] = real(0.999) * moments[1] + real(0.001) * g * g
+        # `1 - beta**t` would lose three of float32's digits in the first steps.
+        u = moments[0] / -maths.expm1(t * log_beta1)
+        v = moments[1] / -maths.expm1(t * log_beta2)
+        return u / (maths.sqrt(v) + real(1e-8))
+
+    return inline({"sgd": sgd, "momentum": momentum, "adam": adam}[optimizer])

@@ -13,7 +13,7 @@ from numba import cuda
 from harness.contract import Array
 
 from ..gpu.layout import DType, Layers, parameters
-from ..gpu.model import Model
+from ..gpu.model import MOMENTS, Model
 from ..gpu.training import Job
 from . import device, formulas
 from .common import non_negative
@@ -25,9 +25,10 @@ GROUPS = GEOMETRY.side
 def train(job: Job) -> None:
     threads = GEOMETRY.resident_threads(job.layers, job.theta.dtype)
     run = _kernel(job.model, job.layers, job.theta.dtype, threads)
-    device.launch(
-        run, 1, threads, job.theta, job.penalised, job.X, job.Y, job.reg, job.lr, job.steps
-    )
+    arrays = (job.theta, job.penalised, job.moments, job.X, job.Y)
+    step = job.step(job.steps.start)
+    schedule = (job.batch, step.first, step.t, len(job.steps))
+    device.launch(run, 1, threads, *arrays, job.reg, job.lr, *schedule)
 
 
 def _backpropagation(model: Model, layers: Layers, start: int, dtype: DType) -> DeviceFunction:
@@ -80,11 +81,22 @@ def _kernel(model: Model, layers: Layers, dtype: DType, threads: int) -> Kernel:
     size, features, output_width = parameters(layers), layers[0], layers[-1]
     padded_threads, padded_groups = threads + GROUPS, GROUPS + 1  # Against bank conflicts.
     backpropagate = _backpropagation(model, layers, 0, dtype)
-    updated = formulas.updated(model.optimizer, dtype)
+    updated, kept = formulas.updated(model.optimizer, dtype), MOMENTS[model.optimizer]
+    most_moments = max(MOMENTS.values())  # A local array cannot be empty.
 
     @kernel(threads)
     def resident(
-        theta: Array, penalised: Array, X: Array, Y: Array, reg: float, lr: float, steps: int
+        theta: Array,
+        penalised: Array,
+        moments: Array,
+        X: Array,
+        Y: Array,
+        reg: float,
+        lr: float,
+        batch: int,
+        first: int,
+        first_t: int,
+        steps: int,
     ) -> None:
         current = cuda.shared.array(size, real)
         gradients = cuda.shared.array((size, padded_threads), real)
@@ -93,19 +105,24 @@ def _kernel(model: Model, layers: Layers, dtype: DType, threads: int) -> Kernel:
         gradient = cuda.local.array(size, real)
         x = cuda.local.array(features, real)
         y = cuda.local.array(output_width, real)
+        own_moments = cuda.local.array(most_moments, real)
         thread = non_negative(cuda.threadIdx.x)
 
         owner = thread < size  # Whether this thread updates a parameter.
         penalty = reg * penalised[thread] if owner else real(0)
         if owner:
             current[thread] = theta[thread]
-        for _ in range(steps):
+            for n in range(kept):
+                own_moments[n] = moments[thread, n]
+        for t in range(first_t, first_t + steps):
             cuda.syncthreads()
             for p in range(size):
                 weights[p] = current[p]
                 gradient[p] = real(0)
-            row = np.uint32(thread)  # `range` would spend a tenth of the loop on 64-bit integers.
-            while row < np.uint32(X.shape[1]):
+            stop = min(first + batch, X.shape[1])
+            # `range` would spend a tenth of the loop on 64-bit integers.
+            row = np.uint32(first + thread)
+            while row < np.uint32(stop):
                 for i in range(features):
                     x[i] = X[i, row]
                 for k in range(output_width):
@@ -129,8 +146,13 @@ def _kernel(model: Model, layers: Layers, dtype: DType, threads: int) -> Kernel:
                 total = real(0)
                 for n in range(GROUPS):
                     total += subtotals[thread, n]
-                current[thread] = updated(current[thread], total, penalty, real(X.shape[1]), lr)
+                current[thread] = updated(
+                    current[thread], own_moments, total, penalty, real(stop - first), lr, real(t)
+                )
+            first = stop if stop < X.shape[1] else 0
         if owner:
             theta[thread] = current[thread]
+            for n in range(kept):
+                moments[thread, n] = own_moments[n]
 
     return resident

@@ -16,7 +16,7 @@ from harness.contract import Array
 from ..gpu.layout import DType
 from ..gpu.training import Job
 from . import device, formulas
-from .common import LANES, THREADS, WARPS, non_negative, update
+from .common import LANES, THREADS, WARPS, non_negative, updater
 from .device import GEOMETRY, Kernel, inline, kernel
 
 unsigned = np.uint64  # An unsigned index spares the test for a negative one.
@@ -25,13 +25,14 @@ PADDED_LANES = LANES + 1  # Against bank conflicts.
 
 def train(job: Job) -> None:
     model, theta = job.model, job.theta
-    blocks = GEOMETRY.tiled_blocks(job.X.shape[1])
+    blocks = GEOMETRY.tiled_blocks(job.batch)
     partials = device.empty((blocks, theta.size), theta.dtype)
     widths = device.to_device(np.array(job.layers, np.int32))
     gradients = _kernel(model.activation, model.output, model.error_slope, theta.dtype)
-    for _ in range(job.steps):
-        device.launch(gradients, blocks, THREADS, theta, widths, job.X, job.Y, partials)
-        update(job, theta, job.penalised, partials)
+    arrays, update = (theta, widths, job.X, job.Y, partials), updater(job, partials)
+    for step in job.schedule():
+        device.launch(gradients, blocks, THREADS, *arrays, step.first, step.first + step.rows)
+        update(step)
 
 
 @cache
@@ -54,17 +55,22 @@ def _kernel(activation: str, output: str, error_slope: str, dtype: DType) -> Ker
         return total
 
     @kernel(THREADS, blocks=4)
-    def tiled(theta: Array, widths: Array, X: Array, Y: Array, partials: Array) -> None:
+    def tiled(
+        theta: Array, widths: Array, X: Array, Y: Array, partials: Array, first: int, stop: int
+    ) -> None:
         # Every layer's values, one below the other. On the way back, derivatives replace them.
         tile = cuda.shared.array((units, PADDED_LANES), real)
         thread, block = non_negative(cuda.threadIdx.x), cuda.blockIdx.x
         lane, warp = thread % LANES, thread // LANES
-        rows, last = X.shape[1], len(widths) - 2
+        last, own_first = len(widths) - 2, first + block * LANES
 
-        for first_row in range(block * LANES, rows, cuda.gridDim.x * LANES):
+        if own_first >= stop:  # A short batch has no tile for this block.
+            for p in range(thread, theta.size, THREADS):
+                partials[block, p] = real(0)
+        for first_row in range(own_first, stop, cuda.gridDim.x * LANES):
             row = first_row + lane
             for i in range(warp, X.shape[0], WARPS):
-                tile[unsigned(i), lane] = X[unsigned(i), unsigned(row)] if row < rows else real(0)
+                tile[unsigned(i), lane] = X[unsigned(i), unsigned(row)] if row < stop else real(0)
             cuda.syncthreads()
 
             above = start = 0  # Where this layer's input is in `tile`, and its matrix in `theta`.
@@ -81,7 +87,7 @@ def _kernel(activation: str, output: str, error_slope: str, dtype: DType) -> Ker
 
             if warp == 0:
                 z = tile[above : above + Y.shape[0], lane]
-                if row < rows:
+                if row < stop:
                     to_deltas(z, Y[:, row])
                 else:  # Past the last row: it adds nothing to the gradient.
                     for k in range(len(z)):
@@ -97,7 +103,7 @@ def _kernel(activation: str, output: str, error_slope: str, dtype: DType) -> Ker
                     total = real(0)
                     for r in range(LANES):
                         total += tile[unsigned(above + i), r] * tile[unsigned(below + o), r]
-                    if first_row > block * LANES:
+                    if first_row > own_first:
                         total += partials[block, start + p]
                     partials[block, start + p] = total
                 cuda.syncthreads()

@@ -19,7 +19,7 @@ struct Index { int x; };
 #define UNARY(name)                                              \
   static float name(float x) { return __builtin_##name##f(x); } \
   static double name(double x) { return __builtin_##name(x); }
-UNARY(exp) UNARY(log) UNARY(tanh) UNARY(fabs)
+UNARY(exp) UNARY(expm1) UNARY(log) UNARY(log1p) UNARY(sqrt) UNARY(tanh) UNARY(fabs)
 template <class T> T fmax(T a, T b) { return __builtin_fmax(a, b); }
 
 // Each parameter's type, as ctypes spells it.

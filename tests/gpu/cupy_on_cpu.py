@@ -45,6 +45,7 @@ def load(cpu, edit=lambda source: source):
     compiler = SimpleNamespace(compile_using_nvrtc=lambda *text: (text, None))
     cupy = SimpleNamespace(
         array=upload,
+        ascontiguousarray=upload,
         asnumpy=np.array,
         concatenate=lambda arrays: upload(np.concatenate(arrays)),
         cuda=SimpleNamespace(Module=Module, compiler=compiler),

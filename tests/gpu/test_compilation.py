@@ -26,6 +26,7 @@ def test_these_tests_reach_every_kernel(name, request, cpu, compilers):
     for _, rows, layers in PROBLEMS:
         train(plugin.network, *make(rows, layers, "float32"), steps=1)
     predict(plugin.network, *make(1, (400, 1), "float32")[:2])
+    train(plugin.network, *make(2, (400, 1), "float32"), steps=1, batch=1)
     plugin.device.run_test_kernel()
     v = plugin.vector.exp(plugin.vector.to_device(np.ones(3, np.float32)))
     if name == "numba_cuda_cpu":

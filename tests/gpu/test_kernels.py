@@ -6,10 +6,9 @@ With the CUDA compilers installed, every launch on the CPU is first held to `sm9
 import numpy as np
 import pytest
 
-from harness.workloads.network.reference import Network
 from harness_implementations.gpu.geometry import GPU
 from tests.gpu.conftest import ON_GPU
-from tests.gpu.problems import PROBLEMS, assert_close, assert_trains, flat, make, predict, train
+from tests.gpu.problems import PROBLEMS, assert_predicts, assert_trains, flat, make, train
 
 pytestmark = pytest.mark.parametrize("dtype", ["float32", "float64"])
 each_problem = pytest.mark.parametrize(("path", "rows", "layers"), PROBLEMS, ids=str)
@@ -20,8 +19,7 @@ def test_training_and_prediction_match_the_reference(plugin, path, rows, layers,
     assert GPU.path(layers, rows, np.dtype(dtype)) == path
     params, X, Y = make(rows, layers, dtype)
     assert_trains(plugin.network, params, X, Y, steps=2)
-    X = X[:500]
-    assert_close(predict(plugin.network, params, X), Network().predict(params, X), dtype)
+    assert_predicts(plugin.network, params, X[:500])
 
 
 @each_problem
@@ -45,7 +43,7 @@ def test_logits_in_the_thousands_do_not_overflow(plugin, layers, dtype):
     params, X, Y = make(6, layers, dtype)
     params[-1][1][:] = np.resize([1000, -1000, 3000], layers[-1]) * (-1) ** len(layers[1:])
     assert_trains(plugin.network, params, X, Y, steps=1)
-    assert_close(predict(plugin.network, params, X), Network().predict(params, X), dtype)
+    assert_predicts(plugin.network, params, X)
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,7 @@ import sys
 from importlib import import_module
 from types import SimpleNamespace
 import numpy as np
-from harness.workloads.network.reference import Network
-from tests.gpu.problems import assert_close, assert_trains, make, predict
+from tests.gpu.problems import SETTINGS, assert_follows, assert_predicts, assert_trains, make
 
 network, vector = (
     SimpleNamespace(**{"to_device": np.array, "to_host": np.array} | vars(import_module(name)))
@@ -29,7 +28,10 @@ network, vector = (
 for rows, layers in %r:
     params, X, Y = make(rows, layers, "float32")
     assert_trains(network, params, X, Y, steps=2)
-    assert_close(predict(network, params, X), Network().predict(params, X), "float32")
+    assert_predicts(network, params, X)
+for settings in SETTINGS:
+    for rows, layers in %r:
+        assert_follows(network, rows + 2, layers, "float32", rows, settings)
 v = np.array([np.nan, np.inf, -1, 0, 1e-40, 0.5, 1000], "float32")
 for name, *c in [["exp"], ["log"], ["abs"], ["square"], ["reciprocal"], ["maximum", 0.25]]:
     ours = vector.to_host(getattr(vector, name)(vector.to_device(v), *c))
@@ -41,7 +43,7 @@ assert vector.dot(*[vector.to_device(np.arange(200.0))] * 2) == 2646700
 @pytest.mark.parametrize("simulation", [numba_cuda_simulation, cupy_simulation])
 def test_a_simulation_matches_the_reference(simulation):
     network, vector = simulation("network"), simulation("vector")
-    code = CHECK % [*SMALL.values(), (5, (3, 1))]
+    code = CHECK % ([*SMALL.values(), (5, (3, 1))], [*SMALL.values()])
     command = [sys.executable, "-Wignore", "-c", code, network.module, vector.module]
     subprocess.run(command, cwd=HERE.parents[1], env=os.environ | network.environment, check=True)
 
