@@ -5,6 +5,7 @@ from typing import Any
 
 from harness import Implementation, hookimpl
 
+from .gpu.installing import gpu_extra, install_command
 from .simulations import cupy_simulation, numba_cuda_simulation
 
 # Logistic regression is a network with no hidden layer, so one module serves both.
@@ -12,7 +13,7 @@ MODULES = {"mlp": "network", "logistic": "network", "vector": "vector"}
 
 
 def _extra(name: str, requires: str) -> dict[str, Any]:
-    return {"requires": (requires,), "install": f'pip install ".[{name}]" in the harness checkout'}
+    return {"requires": (requires,), "install": install_command(name)}
 
 
 @hookimpl
@@ -26,14 +27,15 @@ def harness_implementations() -> Iterator[Implementation]:
                 "numba-cuda",
                 "numba_cuda",
                 "hand-written GPU kernels",
-                _extra("numba-cuda", "numba_cuda")
+                _extra(gpu_extra("numba-cuda"), "numba_cuda")
                 | {"gpu": True, "simulation": numba_cuda_simulation(module)},
             ),
             (
                 "cupy",
                 "cupy",
                 "cuBLAS and fused GPU kernels",
-                _extra("cupy", "cupy") | {"gpu": True, "simulation": cupy_simulation(module)},
+                _extra(gpu_extra("cupy"), "cupy")
+                | {"gpu": True, "simulation": cupy_simulation(module)},
             ),
             ("jax", "peers.jax", "peer: JAX", _extra("jax", "jax")),
             ("torch", "peers.torch", "peer: PyTorch", _extra("torch", "torch")),

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from importlib.resources import files
-from typing import TypeAlias
+from typing import ParamSpec, TypeAlias, TypeVar
 
 import cupy
 import numpy as np
@@ -12,7 +12,8 @@ from cupy.cuda import compiler
 
 from harness.contract import Array
 
-from ..gpu import driver
+from ..gpu import diagnosis, driver
+from ..gpu.cache import cached
 from ..gpu.geometry import GPU
 from ..gpu.layout import DType
 from ..gpu.model import Model
@@ -20,6 +21,13 @@ from . import formulas
 
 Kernel: TypeAlias = Callable[[tuple[int], tuple[int], tuple[object, ...]], None]
 """Takes the blocks, the threads in each, and the arguments."""
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+OPTIONS = ("-std=c++17",)
+
+geometry = driver.geometry
 
 # CuPy reads this at its first product. With 1, float32 would keep only 10 bits.
 os.environ["CUPY_TF32"] = "0"
@@ -32,21 +40,46 @@ def kernel(name: str, dtype: DType, model: Model | None = None, **constants: obj
     if model:
         parts.insert(1, "model")
         constants |= formulas.macros(model)
-    geometry = {"LANES": GPU.lanes, "WARPS": GPU.warps, "THREADS": GPU.threads}
+    sizes = {"LANES": GPU.lanes, "WARPS": GPU.warps, "THREADS": GPU.threads}
     lines = [
         f"using real = {'float' if dtype == np.float32 else 'double'};",
-        *(f"#define {key} {value}" for key, value in (geometry | constants).items()),
+        *(f"#define {key} {value}" for key, value in (sizes | constants).items()),
         *((files(__package__) / f"{part}.cu").read_text() for part in parts),
     ]
-    binary, _ = compiler.compile_using_nvrtc("\n".join(lines), ("-std=c++17",))
+    binary = to_binary("\n".join(lines))
     module = cupy.cuda.Module()
     module.load(binary)
     function: Kernel = module.get_function(name)
     return function
 
 
+def to_binary(source: str) -> bytes:
+    key = (
+        source,
+        OPTIONS,
+        driver.card().capability,
+        cupy.__version__,
+        cupy.cuda.nvrtc.getVersion(),
+    )
+    return cached(key, lambda: compiler.compile_using_nvrtc(source, OPTIONS)[0])
+
+
+def advising(function: Callable[P, R]) -> Callable[P, R]:
+    """Add advice to CuPy's error when the device's memory runs out."""
+
+    @wraps(function)
+    def advised(*arguments: P.args, **keywords: P.kwargs) -> R:
+        try:
+            return function(*arguments, **keywords)
+        except cupy.cuda.memory.OutOfMemoryError as error:
+            raise diagnosis.out_of_memory(str(error)) from None
+
+    return advised
+
+
+@advising
 def to_device(array: Array) -> Array:
-    return cupy.array(array)  # Out of memory, CuPy raises a subclass of MemoryError.
+    return cupy.array(array, order="C")
 
 
 def to_host(array: Array) -> Array:
@@ -67,7 +100,12 @@ def device_info() -> dict[str, str]:
 
 
 def probe() -> None:
-    driver.probe("cupy", ("nvrtc", "cublas"), run_test_kernel)
+    libraries = {"NVRTC": toolkit, "cuBLAS": lambda: cupy.cuda.cublas}  # CuPy loads it when named.
+    diagnosis.probe("cupy", libraries, toolkit, advising(run_test_kernel))
+
+
+def toolkit() -> diagnosis.Toolkit:
+    return diagnosis.Toolkit(cupy.cuda.nvrtc.getVersion()[0], cupy.cuda.nvrtc.getSupportedArchs())
 
 
 def run_test_kernel() -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import ModuleType
 
 from harness.contract import Array
 
@@ -11,7 +10,7 @@ from harness.contract import Array
 class Elementwise:
     """Each function is a formula for `apply`, in the language of `formulas.py`."""
 
-    xp: ModuleType
+    empty_like: Callable[[Array], Array]
     apply: Callable[..., Array]
 
     def exp(self, v: Array) -> Array:
@@ -33,4 +32,4 @@ class Elementwise:
         return self._map("1 / x", v)
 
     def _map(self, formula: str, v: Array, c: float = 0) -> Array:
-        return self.apply(formula, self.xp.empty_like(v), v, c=c)
+        return self.apply(formula, self.empty_like(v), v, c=c)

@@ -1,16 +1,15 @@
 """Networks so small that cuBLAS would spend its time launching: the kernels do whole steps."""
 
 import cupy
-import numpy as np
 
-from ..gpu.geometry import GPU
-from ..gpu.training import Job
+from ..gpu.geometry import GPU, split
+from ..gpu.training import Job, widths_on_device
 from .device import kernel, to_device
 from .kernels import update
 
 
 def resident(job: Job) -> None:
-    """Every step in one launch of one block."""
+    """Hundreds of steps in each launch of one block."""
     layers, dtype = job.layers, job.theta.dtype
     threads = GPU.resident_threads(layers, dtype)
     run = kernel(
@@ -25,20 +24,20 @@ def resident(job: Job) -> None:
         GROUPS=GPU.side,
     )
     arrays = (job.theta, job.penalised, job.moments, job.X, job.Y)
-    step = job.step(job.steps.start)
-    schedule = (job.batch, step.first, step.t, len(job.steps))
-    run((1,), (threads,), (*arrays, job.reg, job.lr, job.X.shape[1], *schedule))
+    for steps in split(job.steps, job.geometry.resident_steps):
+        schedule = (job.batch, job.step(steps.start).rows.start, steps.start, len(steps))
+        run((1,), (threads,), (*arrays, job.reg, job.lr, job.X.shape[1], *schedule))
 
 
 def tiled(job: Job) -> None:
     """Two launches a step: the blocks' gradients, then the update from their sum."""
     rows, count, dtype = job.X.shape[1], job.theta.size, job.theta.dtype
-    blocks = GPU.tiled_blocks(job.batch)
+    blocks = job.geometry.tiled_blocks(job.batch)
     partials = cupy.empty((blocks, count), dtype)
-    widths = to_device(np.array(job.layers, np.int32))
+    widths = widths_on_device(to_device, job.layers)
     gradients = kernel("tiled", dtype, job.model, UNITS=GPU.tile_units(dtype))
     arrays = (job.theta, widths, job.X, job.Y, partials)
     sizes = (rows, len(job.layers) - 1, count)
     for step in job.schedule():
-        gradients((blocks,), (GPU.threads,), (*arrays, *sizes, step.first, step.first + step.rows))
+        gradients((blocks,), (GPU.threads,), (*arrays, *sizes, step.rows.start, step.rows.stop))
         update(job, step, partials)

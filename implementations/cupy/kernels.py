@@ -43,5 +43,5 @@ def update(job: Job, step: Step, partials: Array) -> None:
     kernel("update", partials.dtype, job.model, SHARERS=sharers)(
         (ceil_div(count, GPU.threads // sharers),),
         (GPU.threads,),
-        (*arrays, parts, count, job.reg, real(step.rows), job.lr, real(step.t)),
+        (*arrays, parts, count, job.reg, real(len(step.rows)), job.lr, real(step.t)),
     )

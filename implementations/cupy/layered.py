@@ -7,6 +7,7 @@ from types import ModuleType
 from harness.contract import Array, Params
 
 from ..gpu import layout
+from ..gpu.geometry import split
 from ..gpu.layout import DType, Layers
 from ..gpu.model import Model
 from ..gpu.training import Job
@@ -28,28 +29,59 @@ class Layered:
         return self.xp.concatenate([array.ravel() for pair in params for array in pair])
 
     def train(self, job: Job) -> None:
-        xp, gradient = self.xp, self.xp.empty_like(job.theta)
-        matrices = layout.matrices(job.theta, job.layers)
-        gradients = layout.matrices(gradient, job.layers)
-        hidden = cache(partial(self._hidden, job.layers, job.X.dtype))
-        times_slope = f"x * ({ACTIVATIONS[job.model.activation].slope})"
+        xp, model, layers, dtype = self.xp, job.model, job.layers, job.theta.dtype
+        chunk_rows = job.geometry.chunk_rows(layers, dtype)
+        # The first chunk's gradient, and if there are more chunks, the latest one's.
+        total = xp.empty_like(job.theta)
+        latest = xp.empty_like(job.theta) if job.batch > chunk_rows else total
+        matrices = layout.matrices(job.theta, layers)
+        total_matrices, latest_matrices = (
+            layout.matrices(total, layers),
+            layout.matrices(latest, layers),
+        )
+        hidden = cache(partial(self._hidden, layers, dtype))
         for step in job.schedule():
-            X = xp.ascontiguousarray(job.X[:, step.first : step.first + step.rows])
-            inputs = [X, *hidden(step.rows)]
-            delta = self._logits(job.model, matrices, inputs)
-            self.kernels.output(job.model, delta, job.Y, step.first)
-            for layer in reversed(range(len(matrices))):
-                xp.dot(inputs[layer], delta.T, out=gradients[layer])
-                if layer > 0:
-                    delta = xp.dot(matrices[layer][:-1], delta)
-                    self.kernels.apply(times_slope, delta, delta, inputs[layer][:-1])
-            self.kernels.update(job, step, gradient[None])
+            for rows in split(step.rows, chunk_rows):
+                inputs = [
+                    xp.ascontiguousarray(job.X[:, rows.start : rows.stop]),
+                    *hidden(len(rows)),
+                ]
+                delta = self._logits(model, matrices, inputs)
+                self.kernels.output(model, delta, job.Y, rows.start)
+                if rows.start == step.rows.start:
+                    self._backward(model, matrices, inputs, delta, total_matrices)
+                else:
+                    self._backward(model, matrices, inputs, delta, latest_matrices)
+                    self.kernels.apply("x + y", total, total, latest)
+            self.kernels.update(job, step, total[None])
 
-    def forward(self, model: Model, layers: Layers, theta: Array, X: Array) -> Array:
-        inputs = [self._above_ones(X), *self._hidden(layers, X.dtype, len(X))]
-        Z = self._logits(model, layout.matrices(theta, layers), inputs)
-        self.kernels.output(model, Z)
-        return Z.T.copy(order="C")
+    def forward(
+        self, model: Model, layers: Layers, theta: Array, X: Array, chunk_rows: int
+    ) -> Array:
+        result = self.xp.empty((len(X), layers[-1]), X.dtype)
+        for rows in split(range(len(X)), chunk_rows):
+            chunk = X[rows.start : rows.stop]
+            inputs = [self._above_ones(chunk), *self._hidden(layers, X.dtype, len(rows))]
+            Z = self._logits(model, layout.matrices(theta, layers), inputs)
+            self.kernels.output(model, Z)
+            result[rows.start : rows.stop] = Z.T
+        return result
+
+    def _backward(
+        self,
+        model: Model,
+        matrices: list[Array],
+        inputs: list[Array],
+        delta: Array,
+        gradients: list[Array],
+    ) -> None:
+        """Fill `gradients` from `delta`, the loss's derivatives with respect to the logits."""
+        times_slope = f"x * ({ACTIVATIONS[model.activation].slope})"
+        for layer in reversed(range(len(matrices))):
+            self.xp.dot(inputs[layer], delta.T, out=gradients[layer])
+            if layer > 0:
+                delta = self.xp.dot(matrices[layer][:-1], delta)
+                self.kernels.apply(times_slope, delta, delta, inputs[layer][:-1])
 
     def _logits(self, model: Model, matrices: list[Array], inputs: list[Array]) -> Array:
         """Fill each of `inputs` from the one before it, and return the last layer's sums."""

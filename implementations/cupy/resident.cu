@@ -1,4 +1,4 @@
-// A small network: every step in one launch of one block. Each thread takes whole rows forward
+// A small network: many steps in one launch of one block. Each thread takes whole rows forward
 // and back. The widths are compile-time constants, so loops unroll and arrays become registers.
 
 // Adds one row's share to `gradient`, and replaces `a`, the input of the first of these layers, by

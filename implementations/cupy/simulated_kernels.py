@@ -44,7 +44,7 @@ def update(job: Job, step: Step, partials: Array) -> None:
         p=job.theta,
         total=partials.sum(axis=0),
         penalty=job.reg * job.penalised,
-        rows=step.rows,
+        rows=len(step.rows),
         lr=job.lr,
         t=step.t,
         **dict(zip("uv", job.moments.T, strict=False)),

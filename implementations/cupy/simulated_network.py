@@ -11,5 +11,5 @@ _layered = Layered(np, simulated_kernels)
 prepare = _layered.prepare
 
 _paths = dict.fromkeys(("resident", "tiled", "layered"), _layered.train)
-_backend = Backend(SIMULATOR, np.array, _layered.pack, _paths, _layered.forward)
+_backend = Backend(lambda: SIMULATOR, np.array, _layered.pack, _paths, _layered.forward)
 train, train_step, predict = _backend.train, _backend.train_step, _backend.predict

@@ -7,7 +7,7 @@ from harness.contract import Array
 from . import simulated_kernels
 from .elementwise import Elementwise
 
-_vector = Elementwise(np, simulated_kernels.apply)
+_vector = Elementwise(np.empty_like, simulated_kernels.apply)
 exp, log, abs, maximum = _vector.exp, _vector.log, _vector.abs, _vector.maximum
 square, reciprocal = _vector.square, _vector.reciprocal
 

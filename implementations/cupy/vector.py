@@ -11,7 +11,7 @@ probe, synchronize = device.probe, device.synchronize
 to_device, to_host = device.to_device, device.to_host
 device_info, peak_device_memory = device.device_info, device.peak_device_memory
 
-_vector = Elementwise(cupy, kernels.apply)
+_vector = Elementwise(device.advising(cupy.empty_like), kernels.apply)
 exp, log, abs, maximum = _vector.exp, _vector.log, _vector.abs, _vector.maximum
 square, reciprocal = _vector.square, _vector.reciprocal
 

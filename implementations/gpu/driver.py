@@ -1,59 +1,79 @@
-"""Ask the NVIDIA driver itself what is here: the libraries above it blur the causes."""
+"""What the NVIDIA driver says of the first visible card, which is the one that both plugins use."""
 
 import ctypes
 import sys
-from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
 
-DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
-NO_DEVICE = 100  # CUDA_ERROR_NO_DEVICE
+from .geometry import GPU, Geometry
+
+LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+
+# From cuda.h.
+ATTRIBUTES = {
+    "MULTIPROCESSOR_COUNT": 16,
+    "COMPUTE_CAPABILITY_MAJOR": 75,
+    "COMPUTE_CAPABILITY_MINOR": 76,
+    "SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO": 87,
+}
 
 
-def probe(plugin: str, libraries: tuple[str, ...], run_kernel: Callable[[], None]) -> None:
-    """Raise, in one sentence, the first thing that keeps `run_kernel` from working."""
-    instead = f"or check the plugin with no GPU by `harness check --impl {plugin} --simulate`"
-    reinstall = f'run pip install ".[{plugin}]" in the harness checkout'
-    try:
-        status = ctypes.CDLL(DRIVER).cuInit(0)
-    except OSError:
-        raise RuntimeError(
-            f"no NVIDIA driver was found ({DRIVER}): install one for CUDA 13, {instead}"
-        ) from None
-    if status == NO_DEVICE:
-        raise RuntimeError(
-            "the NVIDIA driver sees no device: look at nvidia-smi and CUDA_VISIBLE_DEVICES, "
-            + instead
-        )
-    if status:
-        raise RuntimeError(
-            f"the NVIDIA driver does not start (CUDA error {status}): look at nvidia-smi, {instead}"
-        )
+@dataclass(frozen=True)
+class Card:
+    name: str
+    capability: tuple[int, int]
+    multiprocessors: int
+    float64_ratio: int
+    """How many times faster it is in float32 than in float64."""
+    cuda: tuple[int, int]
+    """The newest version of CUDA that its driver supports."""
 
-    from cuda.pathfinder import load_nvidia_dynamic_lib  # Comes with either GPU library.
 
-    for library in libraries:
-        try:
-            load_nvidia_dynamic_lib(library)
-        except RuntimeError:
-            raise RuntimeError(f"CUDA's {library.upper()} is missing: {reinstall}") from None
-    try:
-        run_kernel()
-    except MemoryError:
-        raise
-    except Exception as error:
-        cause = " ".join(str(error).split())[:200]
-        raise RuntimeError(
-            f"a test kernel failed on a driver for {describe()['driver']} ({cause}): "
-            f"update the driver if it is older than CUDA 13, or {reinstall}"
-        ) from error
+def start() -> int:
+    """Start the driver, and return its status. Raises `OSError` if there is none."""
+    return int(ctypes.CDLL(LIBRARY).cuInit(0))
+
+
+@cache
+def card() -> Card:
+    """Asking creates no context."""
+    start()
+    driver, device = ctypes.CDLL(LIBRARY), _device()
+    name, value = ctypes.create_string_buffer(256), ctypes.c_int()
+    driver.cuDeviceGetName(name, len(name), device)
+
+    def attribute(which: str) -> int:
+        driver.cuDeviceGetAttribute(ctypes.byref(value), ATTRIBUTES[which], device)
+        return value.value
+
+    driver.cuDriverGetVersion(ctypes.byref(value))
+    cuda = divmod(value.value // 10, 100)
+    return Card(
+        name=name.value.decode(),
+        capability=(attribute("COMPUTE_CAPABILITY_MAJOR"), attribute("COMPUTE_CAPABILITY_MINOR")),
+        multiprocessors=attribute("MULTIPROCESSOR_COUNT"),
+        float64_ratio=attribute("SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO"),
+        cuda=cuda,
+    )
+
+
+def create_context() -> int:
+    """Create the context that CuPy and Numba share, and return the driver's status."""
+    context = ctypes.c_void_p()
+    return int(ctypes.CDLL(LIBRARY).cuDevicePrimaryCtxRetain(ctypes.byref(context), _device()))
+
+
+@cache
+def geometry() -> Geometry:
+    return replace(GPU, multiprocessors=card().multiprocessors, float64_ratio=card().float64_ratio)
 
 
 def describe() -> dict[str, str]:
-    """The first visible device, which is the one that both plugins use, and its driver."""
-    driver = ctypes.CDLL(DRIVER)
-    device, version, name = ctypes.c_int(), ctypes.c_int(), ctypes.create_string_buffer(256)
-    driver.cuInit(0)
-    driver.cuDeviceGet(ctypes.byref(device), 0)
-    driver.cuDeviceGetName(name, len(name), device)
-    driver.cuDriverGetVersion(ctypes.byref(version))
-    major, minor = divmod(version.value // 10, 100)
-    return {"device": name.value.decode(), "driver": f"CUDA {major}.{minor}"}
+    major, minor = card().cuda
+    return {"device": card().name, "driver": f"CUDA {major}.{minor}"}
+
+
+def _device() -> ctypes.c_int:
+    device = ctypes.c_int()
+    ctypes.CDLL(LIBRARY).cuDeviceGet(ctypes.byref(device), 0)
+    return device

@@ -31,17 +31,17 @@ def parameters(layers: Layers) -> int:
 
 def matrices(theta: Array, layers: Layers) -> list[Array]:
     """A view of each layer as `W` above `b`."""
+    spans = zip(pairwise(offsets(layers)), pairwise(layers), strict=True)
     return [
-        theta[start:stop].reshape(-1, outputs)
-        for (start, stop), outputs in zip(pairwise(offsets(layers)), layers[1:], strict=True)
+        theta[start:stop].reshape(inputs + 1, outputs) for (start, stop), (inputs, outputs) in spans
     ]
 
 
 def unpack(theta: Array, layers: Layers) -> Params:
     """A view of each `W` and `b`."""
     return [
-        (theta[start : stop - outputs].reshape(-1, outputs), theta[stop - outputs : stop])
-        for (start, stop), outputs in zip(pairwise(offsets(layers)), layers[1:], strict=True)
+        (matrix[:inputs], matrix[inputs:].reshape(outputs))
+        for matrix, (inputs, outputs) in zip(matrices(theta, layers), pairwise(layers), strict=True)
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,23 +11,22 @@ from harness.contract import Array, Params
 
 from . import layout
 from .geometry import Geometry, ceil_div
-from .layout import Layers
+from .layout import DType, Layers
 from .model import MOMENTS, Model
 
 
 class Step(NamedTuple):
     t: int
     """Its number in the run, from 1."""
-    first: int
-    """The first row of its batch."""
-    rows: int
-    """How many rows its batch has."""
+    rows: range
+    """Its batch."""
 
 
 @dataclass(frozen=True)
 class Job:
     """One call of `train`. The arrays are on the device, laid out as `layout.py` describes."""
 
+    geometry: Geometry
     model: Model
     layers: Layers
     theta: Array
@@ -49,7 +49,7 @@ class Job:
         """Batches follow one another and go round. The last of a round may be short."""
         rows = self.X.shape[1]
         first = (t - 1) % ceil_div(rows, self.batch) * self.batch
-        return Step(t, first, min(self.batch, rows - first))
+        return Step(t, range(first, min(first + self.batch, rows)))
 
     def schedule(self) -> Iterator[Step]:
         return map(self.step, self.steps)
@@ -59,14 +59,15 @@ class Job:
 class Backend:
     """What a backend supplies, and the functions of the plugin that are made of it."""
 
-    geometry: Geometry
+    geometry: Callable[[], Geometry]
+    """A function, since the card is not asked until it is needed."""
     to_device: Callable[[Array], Array]
     pack: Callable[[Params], Array]
     """Copies the parameters into a new `theta`."""
     paths: Mapping[str, Callable[[Job], None]]
     """A function that trains, for each name that `Geometry.path` gives."""
-    forward: Callable[[Model, Layers, Array, Array], Array]
-    """The network's outputs for `theta` and `X`. Both they and `X` have a row for each sample."""
+    forward: Callable[[Model, Layers, Array, Array, int], Array]
+    """The outputs for `theta` and `X`, computed that many rows at a time. `X` is not prepared."""
 
     def train(
         self,
@@ -88,10 +89,11 @@ class Backend:
         layers, rows, dtype = layout.layers_of(params), X.shape[1], X.dtype
         theta, done = self.pack(params), state.get("steps", 0)
         job = Job(
+            geometry=self.geometry(),
             model=Model.with_defaults(layers, activation, output, loss, optimizer),
             layers=layers,
             theta=theta,
-            penalised=self.to_device(layout.penalised(layers, dtype)),
+            penalised=_penalised(self.to_device, layers, dtype),
             moments=self._moments(state, theta, optimizer),
             X=X,
             Y=Y,
@@ -100,7 +102,7 @@ class Backend:
             batch=rows if batch is None else min(int(batch), rows),
             steps=range(done + 1, done + steps + 1),
         )
-        self.paths[self.geometry.path(layers, job.batch, dtype)](job)
+        self.paths[job.geometry.path(layers, job.batch, dtype)](job)
         state["steps"] = done + steps
         return layout.unpack(theta, layers)
 
@@ -127,7 +129,8 @@ class Backend:
     ) -> Array:
         layers = layout.layers_of(params)
         model = Model.with_defaults(layers, activation, output)
-        return self.forward(model, layers, self.pack(params), X)
+        chunk_rows = self.geometry().chunk_rows(layers, X.dtype)
+        return self.forward(model, layers, self.pack(params), X, chunk_rows)
 
     def _moments(self, state: dict[str, Any], theta: Array, optimizer: str) -> Array:
         shape = (theta.size, MOMENTS[optimizer])
@@ -138,3 +141,13 @@ class Backend:
         if (moments.shape, moments.dtype) != (shape, theta.dtype):
             raise ValueError("state is from a run with other layers, dtype or optimizer")
         return moments
+
+
+@lru_cache(maxsize=1)  # A loop over `train_step` would upload it at every step.
+def _penalised(to_device: Callable[[Array], Array], layers: Layers, dtype: DType) -> Array:
+    return to_device(layout.penalised(layers, dtype))
+
+
+@lru_cache(maxsize=1)
+def widths_on_device(to_device: Callable[[Array], Array], layers: Layers) -> Array:
+    return to_device(np.array(layers, np.int32))

@@ -1,7 +1,6 @@
 """The kernels that more than one path needs: the update and the transpose."""
 
 from collections.abc import Callable
-from functools import cache
 
 from numba import cuda
 
@@ -11,7 +10,7 @@ from ..gpu.geometry import ceil_div
 from ..gpu.layout import DType
 from ..gpu.training import Job, Step
 from . import device, formulas
-from .device import GEOMETRY, Kernel, inline, kernel
+from .device import GEOMETRY, Kernel, inline, kernel, kernel_factory
 
 LANES, WARPS, THREADS = GEOMETRY.lanes, GEOMETRY.warps, GEOMETRY.threads
 
@@ -22,7 +21,7 @@ def non_negative(thread: int) -> int:
     return thread & 1023
 
 
-@cache
+@kernel_factory
 def _update(optimizer: str, dtype: DType) -> Kernel:
     real, updated = dtype.type, formulas.updated(optimizer, dtype)
 
@@ -66,13 +65,13 @@ def updater(job: Job, partials: Array, start: int = 0) -> Callable[[Step], None]
     arrays = [array[start : start + count] for array in (job.theta, job.penalised, job.moments)]
 
     def update(step: Step) -> None:
-        numbers = (job.reg, real(step.rows), job.lr, real(step.t))
-        device.launch(run, blocks, THREADS, *arrays, partials, *numbers)
+        numbers = (job.reg, real(len(step.rows)), job.lr, real(step.t))
+        device.launch(run, blocks, *arrays, partials, *numbers)
 
     return update
 
 
-@cache
+@kernel_factory
 def _transpose(dtype: DType) -> Kernel:
     real = dtype.type
 
@@ -89,15 +88,15 @@ def transposed(source: Array, ones: int = 0) -> Array:
     """A contiguous transpose, above that many rows of ones."""
     rows, columns = source.shape
     target = device.empty((columns + ones, rows), source.dtype)
-    device.launch(_transpose(source.dtype), blocks_for(target.size), THREADS, source, target)
+    transpose_into(target, source)
     return target
+
+
+def transpose_into(target: Array, source: Array) -> None:
+    device.launch(_transpose(source.dtype), blocks_for(target.size), source, target)
 
 
 def blocks_for(count: int) -> int:
     """Blocks for a loop that strides by the grid: no more than the device runs at once."""
-    return max(
-        1,
-        min(
-            ceil_div(count, THREADS), GEOMETRY.blocks_per_multiprocessor * GEOMETRY.multiprocessors
-        ),
-    )
+    at_once = GEOMETRY.blocks_per_multiprocessor * device.geometry().multiprocessors
+    return max(1, min(ceil_div(count, THREADS), at_once))

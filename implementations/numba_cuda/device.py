@@ -1,42 +1,41 @@
-"""Everything that touches the device: compiling, launching, memory and waiting."""
+"""What kernels are written with, and what runs them: the GPU, or Numba's simulator."""
 
 import math
-import warnings
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, wraps
 from importlib.metadata import version
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numba import config, cuda
 
-from harness.contract import Array
-
-from ..gpu import driver
-from ..gpu.geometry import GPU, SIMULATOR
-from ..gpu.layout import DType
-
-Kernel: TypeAlias = Any
-DeviceFunction: TypeAlias = Any
+from ..gpu import diagnosis, driver
+from ..gpu.geometry import GPU, SIMULATOR, Geometry
+from .compiling import Kernel as Kernel
 
 SIMULATED = bool(config.ENABLE_CUDASIM)
+
+if SIMULATED and not TYPE_CHECKING:
+    from . import simulator as runtime
+else:
+    from . import runtime
+
+empty, copy, launch = runtime.empty, runtime.copy, runtime.launch
+to_device, to_host = runtime.to_device, runtime.to_host
+synchronize, peak_device_memory = runtime.synchronize, runtime.peak_device_memory
+
+DeviceFunction: TypeAlias = Any
+
 GEOMETRY = SIMULATOR if SIMULATED else GPU
-OUT_OF_MEMORY = 2  # CUDA_ERROR_OUT_OF_MEMORY
+"""For the sizes of blocks, which are compiled in. `geometry()` also knows the card."""
 
 # The simulator runs kernels as Python, where `math` raises in place of giving inf and NaN.
 maths: Any = np if SIMULATED else math
 
-if SIMULATED:
-    from . import simulator
 
-    simulator.install()
-
-# numba-cuda 0.30 cannot compile without this name, which NumPy 2.5 removed.
-vars(np).setdefault("row_stack", np.vstack)
-
-# Small problems get few blocks on purpose.
-warnings.filterwarnings("ignore", message=".*Grid size .* under-utilization")
-
-_peak_bytes = 0
+def geometry() -> Geometry:
+    return SIMULATOR if SIMULATED else driver.geometry()
 
 
 def inline(function: Callable[..., Any]) -> DeviceFunction:
@@ -45,52 +44,19 @@ def inline(function: Callable[..., Any]) -> DeviceFunction:
 
 
 def kernel(threads: int, blocks: int = 1) -> Callable[[Callable[..., None]], Kernel]:
-    """Compile with so few registers that `blocks` blocks of `threads` fit a multiprocessor."""
-    options = {} if SIMULATED else {"launch_bounds": (threads, blocks), "lto": False}
-    return lambda function: cuda.jit(**options)(function)
+    """Make a function a `Kernel`. One that has a closure must be made inside a `kernel_factory`."""
+    return lambda function: Kernel(function, threads, blocks)
 
 
-def launch(kernel: Kernel, blocks: int | tuple[int, ...], threads: int, *arguments: Any) -> None:
-    kernel[blocks, threads](*arguments)
+def kernel_factory(make: Callable[..., Kernel]) -> Callable[..., Kernel]:
+    """Make each kernel once, and let the disk cache know it by the arguments that made it."""
 
+    @cache
+    @wraps(make)
+    def made(*constants: Any) -> Kernel:
+        return replace(make(*constants), constants=constants)
 
-def empty(shape: int | tuple[int, ...], dtype: DType) -> Array:
-    global _peak_bytes
-    try:
-        array = cuda.device_array(shape, dtype)
-    except Exception as error:
-        if getattr(error, "code", None) == OUT_OF_MEMORY:
-            size = int(np.prod(shape)) * dtype.itemsize
-            raise MemoryError(f"out of device memory, asking for {size:,} more bytes") from None
-        raise
-    if not SIMULATED:
-        live = cuda.current_context().memory_manager.allocations.values()
-        _peak_bytes = max(_peak_bytes, sum(allocation.size for allocation in live))
-    return array
-
-
-def copy(target: Array, source: Array) -> None:
-    """Fill a contiguous device array from one on the host or on the device."""
-    if target.size:
-        target.copy_to_device(source)
-
-
-def to_device(array: Array) -> Array:
-    result = empty(array.shape, array.dtype)
-    copy(result, array)
-    return result
-
-
-def to_host(array: Array) -> Array:
-    return array.copy_to_host()
-
-
-def synchronize() -> None:
-    cuda.synchronize()
-
-
-def peak_device_memory() -> int:
-    return _peak_bytes
+    return made
 
 
 def device_info() -> dict[str, str]:
@@ -100,17 +66,28 @@ def device_info() -> dict[str, str]:
 
 
 def probe() -> None:
-    if not SIMULATED:
-        driver.probe("numba-cuda", ("nvrtc", "nvvm"), run_test_kernel)
+    if SIMULATED:
+        return
+    from cuda.bindings import nvjitlink
+    from numba.cuda.cudadrv.nvvm import NVVM
+
+    libraries = {"NVRTC": toolkit, "NVVM": NVVM, "nvJitLink": nvjitlink.version}
+    diagnosis.probe("numba-cuda", libraries, toolkit, run_test_kernel)
+
+
+def toolkit() -> diagnosis.Toolkit:
+    from cuda.bindings import nvrtc
+
+    return diagnosis.Toolkit(nvrtc.nvrtcVersion()[1], nvrtc.nvrtcGetSupportedArchs()[1])
 
 
 @kernel(threads=1)
-def _increment(counter: Array) -> None:
+def _increment(counter: Any) -> None:
     counter[0] += 1
 
 
 def run_test_kernel() -> None:
     counter = to_device(np.zeros(1, np.int64))
-    launch(_increment, 1, 1, counter)
+    launch(_increment, 1, counter)
     if to_host(counter)[0] != 1:
         raise RuntimeError("it gave a wrong result")

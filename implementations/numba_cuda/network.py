@@ -18,7 +18,7 @@ def prepare(X: Array, Y: Array) -> tuple[Array, Array]:
 
 def _pack(params: Params) -> Array:
     layers = layout.layers_of(params)
-    theta = device.empty(layout.parameters(layers), params[0][0].dtype)
+    theta = device.empty((layout.parameters(layers),), params[0][0].dtype)
     for targets, sources in zip(layout.unpack(theta, layers), params, strict=True):
         for target, source in zip(targets, sources, strict=True):
             device.copy(target, source)
@@ -26,5 +26,5 @@ def _pack(params: Params) -> Array:
 
 
 _paths = {"resident": resident.train, "tiled": tiled.train, "layered": layered.train}
-_backend = Backend(device.GEOMETRY, to_device, _pack, _paths, layered.forward)
+_backend = Backend(device.geometry, to_device, _pack, _paths, layered.forward)
 train, train_step, predict = _backend.train, _backend.train_step, _backend.predict

@@ -5,8 +5,6 @@ each operand in shared memory, and fetches the next while it multiplies this one
 up to 8 x 8 sums in registers, so that 16 values from shared memory feed 64 multiply-adds.
 """
 
-from functools import cache
-
 import numpy as np
 from numba import cuda
 
@@ -16,7 +14,7 @@ from ..gpu.geometry import ceil_div
 from ..gpu.layout import DType
 from . import device, formulas
 from .common import THREADS, non_negative
-from .device import GEOMETRY, DeviceFunction, Kernel, inline, kernel
+from .device import GEOMETRY, DeviceFunction, Kernel, inline, kernel, kernel_factory
 
 SIDE = GEOMETRY.side
 DEPTH = 8  # Of a slab, along k: 32 bytes of float32, the least that device memory delivers.
@@ -35,11 +33,13 @@ def backward(activation: str, matrix: Array, delta: Array, values: Array) -> Non
     _multiply(BACKWARD, activation, matrix, delta, values, matrix.shape[1])
 
 
-def gradient(inputs: Array, delta: Array, partials: Array) -> None:
-    """`partials.sum(axis=0) = inputs @ delta.T`, each part from its own range of rows."""
-    parts = partials.shape[0]
-    terms = ceil_div(inputs.shape[1], parts * DEPTH) * DEPTH
-    _multiply(GRADIENT, "linear", inputs, delta, partials, terms)
+def gradient(inputs: Array, delta: Array, partials: Array, add: bool) -> None:
+    """`partials.sum(axis=0) = inputs @ delta.T`, or with `add`, `+=`.
+
+    Each part is from its own range of rows.
+    """
+    terms = ceil_div(inputs.shape[1], partials.shape[0] * DEPTH) * DEPTH
+    _multiply(GRADIENT, "linear", inputs, delta, partials, terms, add)
 
 
 def gradient_parts(height: int, width: int, rows: int, dtype: DType) -> int:
@@ -49,7 +49,11 @@ def gradient_parts(height: int, width: int, rows: int, dtype: DType) -> int:
     """
     tiles = _tiles(height, dtype) * _tiles(width, dtype)
     return max(
-        1, min(BLOCKS_PER_MULTIPROCESSOR * GEOMETRY.multiprocessors // tiles, rows // (4 * DEPTH))
+        1,
+        min(
+            BLOCKS_PER_MULTIPROCESSOR * device.geometry().multiprocessors // tiles,
+            rows // (4 * DEPTH),
+        ),
     )
 
 
@@ -62,12 +66,14 @@ def _tiles(size: int, dtype: DType) -> int:
     return ceil_div(size, SIDE * _span(size, dtype))
 
 
-def _multiply(kind: int, activation: str, A: Array, B: Array, C: Array, terms: int) -> None:
+def _multiply(
+    kind: int, activation: str, A: Array, B: Array, C: Array, terms: int, add: bool = False
+) -> None:
     """Fill each `C[part]` from the next `terms` values of k."""
     parts, height, width = C.shape
     product = _kernel(kind, activation, _span(height, C.dtype), _span(width, C.dtype), C.dtype)
     blocks = (_tiles(width, C.dtype), _tiles(height, C.dtype), parts)
-    device.launch(product, blocks, THREADS, A, B, C, terms)
+    device.launch(product, blocks, A, B, C, terms, int(add))
 
 
 def _operand(
@@ -129,7 +135,7 @@ def _nothing(sums: Array, slabs: Array, buffer: int, y: int, x: int) -> None:
     pass
 
 
-@cache
+@kernel_factory
 def _kernel(kind: int, activation: str, down: int, across: int, dtype: DType) -> Kernel:
     real = dtype.type
     value, slope = formulas.activation(activation, dtype)
@@ -157,7 +163,7 @@ def _kernel(kind: int, activation: str, down: int, across: int, dtype: DType) ->
     multiply_slabs = from_depth(0)
 
     @kernel(THREADS, BLOCKS_PER_MULTIPROCESSOR)
-    def product(A: Array, B: Array, C: Array, terms: int) -> None:
+    def product(A: Array, B: Array, C: Array, terms: int, add: int) -> None:
         slabs = allocate_slabs()
         next_a = cuda.local.array(carried_a, real)
         next_b = cuda.local.array(carried_b, real)
@@ -189,11 +195,15 @@ def _kernel(kind: int, activation: str, down: int, across: int, dtype: DType) ->
             row = top + own_row(y, i)
             if row < height:
                 line = C[unsigned(part), unsigned(row)]
-                if kind == BACKWARD:  # Apart from the stores, so that the loads overlap.
+                # These loads are apart from the stores, so that they overlap.
+                if kind == BACKWARD or (kind == GRADIENT and add):
                     for j in range(across):
                         column = left + own_column(x, j)
-                        a = line[unsigned(column)] if column < width else real(0)
-                        sums[i, j] *= slope(a)
+                        old = line[unsigned(column)] if column < width else real(0)
+                        if kind == BACKWARD:
+                            sums[i, j] *= slope(old)
+                        else:
+                            sums[i, j] += old
                 for j in range(across):
                     column = left + own_column(x, j)
                     if column < width:

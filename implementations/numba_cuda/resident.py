@@ -1,23 +1,22 @@
-"""A small network: every step in one launch of one block.
+"""A small network: hundreds of steps in each launch of one block.
 
 A launch costs more than a whole step of a small network, so the steps loop inside the kernel. One
 block needs no barrier but `syncthreads`. Each thread takes whole rows forward and back, and the
 widths are compile-time constants, so its loops unroll and its arrays become registers.
 """
 
-from functools import cache
-
 import numpy as np
 from numba import cuda
 
 from harness.contract import Array
 
+from ..gpu.geometry import split
 from ..gpu.layout import DType, Layers, parameters
 from ..gpu.model import MOMENTS, Model
 from ..gpu.training import Job
 from . import device, formulas
 from .common import non_negative
-from .device import GEOMETRY, DeviceFunction, Kernel, inline, kernel
+from .device import GEOMETRY, DeviceFunction, Kernel, inline, kernel, kernel_factory
 
 GROUPS = GEOMETRY.side
 
@@ -26,9 +25,9 @@ def train(job: Job) -> None:
     threads = GEOMETRY.resident_threads(job.layers, job.theta.dtype)
     run = _kernel(job.model, job.layers, job.theta.dtype, threads)
     arrays = (job.theta, job.penalised, job.moments, job.X, job.Y)
-    step = job.step(job.steps.start)
-    schedule = (job.batch, step.first, step.t, len(job.steps))
-    device.launch(run, 1, threads, *arrays, job.reg, job.lr, *schedule)
+    for steps in split(job.steps, job.geometry.resident_steps):
+        schedule = (job.batch, job.step(steps.start).rows.start, steps.start, len(steps))
+        device.launch(run, 1, *arrays, job.reg, job.lr, *schedule)
 
 
 def _backpropagation(model: Model, layers: Layers, start: int, dtype: DType) -> DeviceFunction:
@@ -75,7 +74,7 @@ def _backpropagation(model: Model, layers: Layers, start: int, dtype: DType) -> 
     return layer
 
 
-@cache
+@kernel_factory
 def _kernel(model: Model, layers: Layers, dtype: DType, threads: int) -> Kernel:
     real = dtype.type
     size, features, output_width = parameters(layers), layers[0], layers[-1]

@@ -1,7 +1,8 @@
-"""Makes the threads of Numba's CUDA simulator take turns, each running up to its next barrier.
+"""The functions of `runtime.py` on Numba's CUDA simulator.
 
-Left to itself the simulator spins at barriers, which is slow, and its threads race to allocate a
-shared array, which now and then fails a right kernel.
+Its threads are made to take turns, each running up to its next barrier. Left to itself the
+simulator spins at barriers, which is slow, and its threads race to allocate a shared array, which
+now and then fails a right kernel.
 """
 
 import threading
@@ -10,7 +11,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numba.cuda.simulator import kernel, kernelapi
+from numba import cuda
+from numba.cuda.simulator import kernel as simulated_kernel
+from numba.cuda.simulator import kernelapi
+
+from harness.contract import Array
+
+from .compiling import Kernel
 
 Index = tuple[int, ...]
 
@@ -60,5 +67,26 @@ class Block:
                 thread.take_turn()
 
 
-def install() -> None:
-    kernel.BlockManager = Block
+simulated_kernel.BlockManager = Block
+
+empty, synchronize = cuda.device_array, cuda.synchronize
+
+
+def copy(target: Array, source: Array) -> None:
+    target[...] = to_host(source).reshape(target.shape)
+
+
+def to_device(array: Array) -> Array:
+    return cuda.to_device(np.array(array, order="C"))
+
+
+def to_host(array: Array) -> Array:
+    return array.copy_to_host()
+
+
+def peak_device_memory() -> int:
+    return 0
+
+
+def launch(kernel: Kernel, blocks: int | tuple[int, int, int], *arguments: Any) -> None:
+    cuda.jit(kernel.function)[blocks, kernel.threads](*arguments)

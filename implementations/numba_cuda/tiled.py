@@ -5,7 +5,6 @@ read once and no activation reaches device memory. A second kernel sums the bloc
 The widths are run-time values: one compilation serves every shape.
 """
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,10 @@ from numba import cuda
 from harness.contract import Array
 
 from ..gpu.layout import DType
-from ..gpu.training import Job
+from ..gpu.training import Job, widths_on_device
 from . import device, formulas
 from .common import LANES, THREADS, WARPS, non_negative, updater
-from .device import GEOMETRY, Kernel, inline, kernel
+from .device import GEOMETRY, Kernel, inline, kernel, kernel_factory
 
 unsigned = np.uint64  # An unsigned index spares the test for a negative one.
 PADDED_LANES = LANES + 1  # Against bank conflicts.
@@ -25,17 +24,17 @@ PADDED_LANES = LANES + 1  # Against bank conflicts.
 
 def train(job: Job) -> None:
     model, theta = job.model, job.theta
-    blocks = GEOMETRY.tiled_blocks(job.batch)
+    blocks = job.geometry.tiled_blocks(job.batch)
     partials = device.empty((blocks, theta.size), theta.dtype)
-    widths = device.to_device(np.array(job.layers, np.int32))
+    widths = widths_on_device(device.to_device, job.layers)
     gradients = _kernel(model.activation, model.output, model.error_slope, theta.dtype)
     arrays, update = (theta, widths, job.X, job.Y, partials), updater(job, partials)
     for step in job.schedule():
-        device.launch(gradients, blocks, THREADS, *arrays, step.first, step.first + step.rows)
+        device.launch(gradients, blocks, *arrays, step.rows.start, step.rows.stop)
         update(step)
 
 
-@cache
+@kernel_factory
 def _kernel(activation: str, output: str, error_slope: str, dtype: DType) -> Kernel:
     real = dtype.type
     units = GEOMETRY.tile_units(dtype)

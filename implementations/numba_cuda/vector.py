@@ -2,7 +2,6 @@
 
 import builtins
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from numba import cuda
@@ -12,7 +11,7 @@ from harness.contract import Array
 from ..gpu.layout import DType
 from . import device
 from .common import THREADS, blocks_for, non_negative
-from .device import Kernel, inline, kernel, maths
+from .device import Kernel, inline, kernel, kernel_factory, maths
 
 probe, synchronize = device.probe, device.synchronize
 to_device, to_host = device.to_device, device.to_host
@@ -54,19 +53,19 @@ def reciprocal(v: Array) -> Array:
 
 def dot(a: Array, b: Array) -> float:
     blocks = blocks_for(a.size)
-    sums = device.empty(blocks, a.dtype)
-    device.launch(_block_sums(a.dtype), blocks, THREADS, a, b, sums)
+    sums = device.empty((blocks,), a.dtype)
+    device.launch(_block_sums(a.dtype), blocks, a, b, sums)
     # The result has to reach the host anyway, and adding there is quicker than another launch.
     return float(device.to_host(sums).sum())
 
 
 def _map(name: str, v: Array, c: float = 0) -> Array:
-    result = device.empty(v.size, v.dtype)
-    device.launch(_elementwise(name), blocks_for(v.size), THREADS, v, v.dtype.type(c), result)
+    result = device.empty(v.shape, v.dtype)
+    device.launch(_elementwise(name), blocks_for(v.size), v, v.dtype.type(c), result)
     return result
 
 
-@cache
+@kernel_factory
 def _elementwise(name: str) -> Kernel:
     formula = inline(FORMULAS[name])
 
@@ -78,7 +77,7 @@ def _elementwise(name: str) -> Kernel:
     return elementwise
 
 
-@cache
+@kernel_factory
 def _block_sums(dtype: DType) -> Kernel:
     real = dtype.type
 

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.gpu import cupy_on_cpu, numba_on_cpu, sm90
+from harness_implementations.gpu.geometry import GPU
+from tests.gpu import assembling, cupy_on_cpu, numba_on_cpu
 from tests.gpu.cpu import Cpu
 
 
@@ -16,8 +17,8 @@ def lacking(need, reason):
 
 @pytest.fixture(scope="session")
 def compilers():
-    if not sm90.AVAILABLE:
-        lacking("compilers", sm90.MISSING)
+    if not assembling.AVAILABLE:
+        lacking("compilers", assembling.MISSING)
 
 
 @pytest.fixture(scope="session")
@@ -29,9 +30,9 @@ def shared_cpu(tmp_path_factory):
 
 @pytest.fixture
 def cpu(shared_cpu):
-    shared_cpu.backwards = False
     shared_cpu.launches.clear()
-    return shared_cpu
+    yield shared_cpu
+    shared_cpu.backwards, shared_cpu.geometry = False, GPU
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,8 @@ from unittest import mock
 
 import numpy as np
 
-from tests.gpu import sm90
+from harness_implementations.gpu.geometry import GPU, Geometry
+from tests.gpu import assembling
 
 HERE = Path(__file__).parent
 MARGIN, POISON = 4096, 0xFF  # As a float of either size, those bytes are NaN.
@@ -30,12 +31,16 @@ def upload(array):
     return result
 
 
-def fresh_plugin(package, stand_ins=(), adapt=lambda device: None):
-    """A private copy of a plugin's modules, so that other tests still get the real ones."""
+def fresh_plugin(cpu, package, stand_ins=(), **replacements):
+    """A private copy of a plugin's modules, so that other tests still get the real ones.
+
+    `replacements` are for names in its `device` module.
+    """
     with mock.patch.dict(sys.modules, stand_ins):
         for name in [name for name in sys.modules if name.startswith(package)]:
             del sys.modules[name]
-        adapt(importlib.import_module(f"{package}.device"))
+        device = importlib.import_module(f"{package}.device")
+        vars(device).update(replacements, geometry=lambda: cpu.geometry)
         parts = ("device", "network", "vector")
         return SimpleNamespace(**{p: importlib.import_module(f"{package}.{p}") for p in parts})
 
@@ -44,8 +49,8 @@ def fresh_plugin(package, stand_ins=(), adapt=lambda device: None):
 class Launch:
     name: str
     blocks: tuple[int, ...]
-    ptx: str | None
-    """None without the CUDA compilers."""
+    ptx: dict[int, str]
+    """By architecture. It is empty without the CUDA compilers."""
 
 
 @dataclass
@@ -53,6 +58,7 @@ class Cpu:
     folder: Path
     backwards: bool = False
     """The order in which blocks and threads take their turns."""
+    geometry: Geometry = GPU
     launches: list[Launch] = field(default_factory=list)
 
     def __post_init__(self):
@@ -67,8 +73,8 @@ class Cpu:
     def run(self, launch, entry, threads, arguments, values):
         """`values` are `arguments` as the compiled `entry` takes them."""
         self.launches.append(launch)
-        if launch.ptx:
-            sm90.check_launch(launch.ptx, launch.blocks, threads, arguments)
+        for architecture, ptx in launch.ptx.items():
+            assembling.check_launch(ptx, architecture, launch.blocks, threads, arguments)
         pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
         grid = (*launch.blocks, 1, 1)[:3]
         self.scheduler.run_grid.restype = ctypes.c_bool

@@ -6,15 +6,22 @@ from unittest import mock
 
 import numpy as np
 
-from tests.gpu import sm90
+from tests.gpu import assembling
 from tests.gpu.cpu import HERE, Launch, allocate, as_c, fresh_plugin, upload
 
 
-def to_ptx(source, options=()):
+def compiling_for(architecture, form):
+    """CuPy would ask the device."""
     from cupy.cuda import compiler
 
-    h100 = ("-arch=compute_90", "ptx")  # CuPy would ask the device.
-    with mock.patch.object(compiler, "_get_arch_for_options_for_nvrtc", lambda _: h100):
+    choice = (f"-arch={architecture}", form)
+    return mock.patch.object(compiler, "_get_arch_for_options_for_nvrtc", lambda _: choice)
+
+
+def to_ptx(source, options, architecture):
+    from cupy.cuda import compiler
+
+    with compiling_for(f"compute_{architecture}", "ptx"):
         ptx, _ = compiler.compile_using_nvrtc(source, options)
     return ptx.decode().rstrip("\0")
 
@@ -23,7 +30,8 @@ def compile_kernel(cpu, name, source, options=()):
     shim = ("-include", HERE / "cuda_on_cpu.h", cpu.scheduler._name, "-fno-gnu-unique")
     library = cpu.build(f"{source}\nEXPORT({name})", "-xnone", *shim)
     library.signature.restype = ctypes.c_char_p
-    ptx = to_ptx(source, options) if sm90.AVAILABLE else None
+    architectures = assembling.ARCHITECTURES if assembling.AVAILABLE else ()
+    ptx = {architecture: to_ptx(source, options, architecture) for architecture in architectures}
 
     def launch(blocks, threads, arguments):
         values = [as_c(argument) for argument in arguments]
@@ -36,22 +44,24 @@ def compile_kernel(cpu, name, source, options=()):
 
 def load(cpu, edit=lambda source: source):
     class Module:
-        def load(self, binary):
-            self.source, self.options = binary
+        def load(self, source):
+            self.source = source
 
         def get_function(self, name):
-            return compile_kernel(cpu, name, edit(self.source), self.options)
+            return compile_kernel(cpu, name, edit(self.source), plugin.device.OPTIONS)
 
-    compiler = SimpleNamespace(compile_using_nvrtc=lambda *text: (text, None))
+    memory = SimpleNamespace(OutOfMemoryError=MemoryError)
     cupy = SimpleNamespace(
-        array=upload,
+        array=lambda array, order: upload(array),
         ascontiguousarray=upload,
         asnumpy=np.array,
         concatenate=lambda arrays: upload(np.concatenate(arrays)),
-        cuda=SimpleNamespace(Module=Module, compiler=compiler),
+        cuda=SimpleNamespace(Module=Module, compiler=None, memory=memory),
         dot=np.dot,
         empty=allocate,
         empty_like=lambda array: allocate(array.shape, array.dtype),
         ones=lambda shape, dtype: upload(np.ones(shape, dtype)),
     )
-    return fresh_plugin("harness_implementations.cupy", {"cupy": cupy, "cupy.cuda": cupy.cuda})
+    stand_ins = {"cupy": cupy, "cupy.cuda": cupy.cuda}
+    plugin = fresh_plugin(cpu, "harness_implementations.cupy", stand_ins, to_binary=str)
+    return plugin

@@ -6,27 +6,33 @@ Unlike Numba's simulator, this runs the typed code, at full block size, and quic
 import ctypes
 import re
 from functools import cache, partial
-from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
 
-from tests.gpu.cpu import Launch, allocate, as_c, fresh_plugin
+from tests.gpu.assembling import ARCHITECTURES
+from tests.gpu.cpu import Launch, allocate, as_c, fresh_plugin, upload
+
+
+def with_library(to_ptx, *arguments):
+    """The PTX, and Numba's library behind it. The public functions do not give its IR."""
+    from numba.cuda.codegen import CUDACodeLibrary
+
+    method = CUDACodeLibrary._ensure_cc
+    with mock.patch.object(CUDACodeLibrary, "_ensure_cc", autospec=True, side_effect=method) as spy:
+        return to_ptx(*arguments), spy.call_args.args[0]
 
 
 @cache
-def compile_for_sm90(kernel, types):
-    """PTX and IR as a first launch would make them. The public functions do not give the IR."""
-    from numba.cuda import codegen, dispatcher
+def compile_for_gpus(kernel, signature):
+    """The PTX for each architecture, the IR, and the kernel's name in them."""
+    from harness_implementations.numba_cuda.compiling import to_ptx
 
-    h100 = SimpleNamespace(compute_capability=(9, 0))
-    with (
-        mock.patch.object(dispatcher, "get_current_device", lambda: h100),
-        mock.patch.object(codegen.CUDACodeLibrary, "_ensure_cc", lambda *_: (9, 0)),
-    ):
-        compiled = dispatcher._Kernel(kernel.py_func, types, **kernel.targetoptions)
-        (ir,) = compiled.library.llvm_strs
-        return compiled.library.get_asm_str(), ir, compiled.entry_name
+    capabilities = {architecture: divmod(architecture, 10) for architecture in ARCHITECTURES}
+    _, library = with_library(to_ptx, kernel, signature, min(capabilities.values()))
+    ptx = {architecture: library.get_asm_str(cc=cc) for architecture, cc in capabilities.items()}
+    (ir,) = library.llvm_strs
+    return ptx, ir, library._entry_name
 
 
 @cache
@@ -41,10 +47,14 @@ def compile_for_cpu(scheduler, ir, name):
         llvm.add_symbol(f"shim.{symbol}", ctypes.cast(function, ctypes.c_void_p).value)
 
     types = [str(a.type) for a in llvm.parse_assembly(ir).get_function(name).arguments]
-    ir += "\ndefine void @entry(ptr %values) {\n"
+    # Older LLVMs need typed pointers, which newer ones read as `ptr`.
+    ir += "\ndefine void @entry(i8** %values) {\n"
     for n, kind in enumerate(types):
-        ir += f"%slot{n} = getelementptr ptr, ptr %values, i64 {n}\n"
-        ir += f"%address{n} = load ptr, ptr %slot{n}\n%value{n} = load {kind}, ptr %address{n}\n"
+        pointer = "ptr" if kind == "ptr" else f"{kind}*"
+        ir += f"%slot{n} = getelementptr i8*, i8** %values, i64 {n}\n"
+        ir += f"%bytes{n} = load i8*, i8** %slot{n}\n"
+        ir += f"%address{n} = bitcast i8* %bytes{n} to {pointer}\n"
+        ir += f"%value{n} = load {kind}, {pointer} %address{n}\n"
     listed = ", ".join(f"{kind} %value{n}" for n, kind in enumerate(types))
     ir += f'call void @"{name}"({listed})\nret void\n}}'
 
@@ -66,21 +76,24 @@ def flattened(argument):
     return [0, 0, argument.size, argument.itemsize, argument, *argument.shape, *argument.strides]
 
 
-def launch(cpu, kernel, blocks, threads, *arguments):
-    from numba.cuda.typing.typeof import typeof
-
-    ptx, ir, name = compile_for_sm90(kernel, tuple(map(typeof, arguments)))
+def launch(cpu, kernel, blocks, *arguments):
+    signature = tuple((np.asarray(argument).dtype, np.ndim(argument)) for argument in arguments)
+    ptx, ir, name = compile_for_gpus(kernel, signature)
     entry = ctypes.c_void_p(compile_for_cpu(cpu.scheduler, ir, name).get_function_address("entry"))
     values = [as_c(value) for argument in arguments for value in flattened(argument)]
     grid = blocks if isinstance(blocks, tuple) else (blocks,)
-    cpu.run(Launch(kernel.__name__, grid, ptx), entry, threads, arguments, values)
+    cpu.run(Launch(kernel.function.__name__, grid, ptx), entry, kernel.threads, arguments, values)
+
+
+def copy(target, source):
+    np.copyto(target, source.reshape(target.shape), casting="no")
 
 
 def load(cpu):
-    import numba.cuda  # noqa: F401  (Before `fresh_plugin`, which forgets what it imports.)
+    # Before `fresh_plugin`, which forgets what it imports: libraries cannot be imported twice.
+    import harness_implementations.numba_cuda.device  # noqa: F401
 
-    def adapt(device):
-        device.launch = partial(launch, cpu)
-        device.empty, device.copy, device.to_host = allocate, np.copyto, np.array
-
-    return fresh_plugin("harness_implementations.numba_cuda", adapt=adapt)
+    memory = {"empty": allocate, "copy": copy, "to_device": upload, "to_host": np.array}
+    return fresh_plugin(
+        cpu, "harness_implementations.numba_cuda", launch=partial(launch, cpu), **memory
+    )

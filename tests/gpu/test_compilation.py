@@ -1,4 +1,4 @@
-"""That every kernel is compiled for sm_90, and that each check on a launch can fail."""
+"""That every kernel is compiled for three cards, and that each check on a launch can fail."""
 
 import re
 from itertools import product
@@ -9,7 +9,7 @@ import pytest
 
 import harness_implementations
 from harness_implementations.gpu.geometry import GPU
-from tests.gpu import cupy_on_cpu, numba_on_cpu, sm90
+from tests.gpu import assembling, cupy_on_cpu, numba_on_cpu
 from tests.gpu.cpu import allocate
 from tests.gpu.problems import PROBLEMS, assert_trains, make, predict, train
 
@@ -40,7 +40,7 @@ def test_these_tests_reach_every_kernel(name, request, cpu, compilers):
 def test_moons_trains_in_one_launch_and_in_registers(emulated, cpu, compilers):
     train(emulated.network, *make(5000, (2, 4, 2), "float32"), steps=3)
     (launch,) = [launch for launch in cpu.launches if launch.name != "transpose"]
-    assert sm90.assemble(launch.ptx).stack_bytes == 0
+    assert assembling.stack_bytes(launch) == 0
 
 
 def test_a_wide_network_fills_the_gpu_from_registers(numba_cuda_cpu, cpu, monkeypatch):
@@ -50,7 +50,7 @@ def test_a_wide_network_fills_the_gpu_from_registers(numba_cuda_cpu, cpu, monkey
     assert len(products) == 5
     for launch in products:
         assert np.prod(launch.blocks) >= GPU.multiprocessors
-        assert sm90.assemble(launch.ptx).stack_bytes == 0
+        assert assembling.stack_bytes(launch) == 0
 
 
 @pytest.mark.parametrize(("layers", "dtype"), [((63, 1), "float32"), ((1, 16), "float64")])
@@ -64,12 +64,13 @@ def test_every_resident_network_has_a_block_that_fits():
         if GPU.path((features, 1), 1, dtype) == "resident":
             threads = GPU.resident_threads((features, 1), dtype)
             assert features + 1 <= threads  # A thread for each parameter.
-            assert (features + 1) * threads * dtype.itemsize < sm90.SHARED_BYTES
+            assert (features + 1) * threads * dtype.itemsize < assembling.SHARED_BYTES
 
 
 def test_cupy_keeps_subnormals(cupy_cpu, cpu, compilers):
     cupy_cpu.vector.square(allocate(3, np.float32))
-    assert "mul.f32" in cpu.launches[0].ptx and ".ftz" not in cpu.launches[0].ptx
+    for ptx in cpu.launches[0].ptx.values():
+        assert "mul.f32" in ptx and ".ftz" not in ptx
 
 
 def run_cuda(cpu, body, threads=32, bounds=""):
@@ -106,9 +107,9 @@ def test_numbas_promotion_to_float64_is_caught(numba_cuda_cpu, cpu):
     def scale(x, factor):
         x[0] *= factor
 
-    numba_on_cpu.launch(cpu, scale, 1, 1, allocate(1, np.float32), np.float32(0.1))
+    numba_on_cpu.launch(cpu, scale, 1, allocate(1, np.float32), np.float32(0.1))
     with pytest.raises(AssertionError, match="float64 in a float32 kernel"):
-        numba_on_cpu.launch(cpu, scale, 1, 1, allocate(1, np.float32), 0.1)
+        numba_on_cpu.launch(cpu, scale, 1, allocate(1, np.float32), 0.1)
 
 
 @pytest.mark.parametrize(

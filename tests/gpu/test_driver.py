@@ -1,13 +1,16 @@
 """What a user is told when something is missing, and Numba's host code, on a fake driver."""
 
+import ctypes
 import os
 import subprocess
 import sys
-from types import SimpleNamespace
+from importlib import import_module
 
+import numpy as np
 import pytest
 
-from harness_implementations.gpu import driver
+from harness_implementations.gpu import diagnosis, driver
+from harness_implementations.gpu.installing import gpu_extra, install_command
 from tests.gpu.cpu import HERE
 
 
@@ -19,85 +22,123 @@ def fake_driver(tmp_path_factory, shared_cpu):
     return path
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def machine(monkeypatch, fake_driver):
-    """A driver, a device and every library, until a test takes one away."""
-    absent = set()
-
-    def load(library):
-        if library in absent:
-            raise RuntimeError("Failure finding it:\n  many lines")
-
-    pathfinder = SimpleNamespace(load_nvidia_dynamic_lib=load)
-    monkeypatch.setitem(sys.modules, "cuda.pathfinder", pathfinder)
-    monkeypatch.setattr(driver, "DRIVER", str(fake_driver))
-    return absent
+    """A T4 with a driver for CUDA 13, until a test says otherwise."""
+    monkeypatch.setattr(driver, "LIBRARY", str(fake_driver))
+    for name in ("card", "geometry"):
+        monkeypatch.setattr(driver, name, getattr(driver, name).__wrapped__)  # Uncached.
 
 
-def complaint(run_kernel=lambda: None):
+TOOLKITS = {
+    12: diagnosis.Toolkit(12, [50, 60, 70, 75, 90]),
+    13: diagnosis.Toolkit(13, [75, 90, 120]),
+}
+
+
+def fail():
+    raise ValueError("many\n  lines")
+
+
+def complaint(cuda=13, libraries=()):
     with pytest.raises(RuntimeError) as caught:
-        driver.probe("cupy", ("nvrtc", "cublas"), run_kernel)
+        diagnosis.probe("cupy", dict(libraries), lambda: TOOLKITS[cuda], fail)
     assert "\n" not in str(caught.value)
     return str(caught.value)
 
 
-def test_a_complete_machine_runs_the_kernel(machine):
+def test_a_complete_machine_runs_the_kernel():
     ran = []
-    driver.probe("cupy", ("nvrtc", "cublas"), lambda: ran.append(True))
+    diagnosis.probe("cupy", {"NVRTC": object}, fail, lambda: ran.append(True))
     assert ran
+
+
+def test_the_card_is_read_without_a_context(fake_driver):
+    contexts = ctypes.c_int.in_dll(ctypes.CDLL(fake_driver), "contexts")
+    contexts.value = 0
     assert driver.describe() == {"device": "Fake", "driver": "CUDA 13.0"}
+    assert driver.card().capability == (7, 5)
+    assert (driver.geometry().multiprocessors, driver.geometry().float64_ratio) == (40, 32)
+    assert contexts.value == 0
+
+
+def test_the_drivers_constants_are_nvidias(compilers):
+    from cuda.bindings.driver import CUdevice_attribute, CUresult
+
+    for name, value in driver.ATTRIBUTES.items():
+        assert getattr(CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}") == value
+    for name in ("OUT_OF_MEMORY", "DEVICE_UNAVAILABLE", "NO_DEVICE"):
+        assert getattr(CUresult, f"CUDA_ERROR_{name}") == getattr(diagnosis, name)
 
 
 def test_no_driver(monkeypatch, tmp_path):
-    monkeypatch.setattr(driver, "DRIVER", str(tmp_path / "libcuda.so.1"))
+    monkeypatch.setattr(driver, "LIBRARY", str(tmp_path / "libcuda.so.1"))
     assert "no NVIDIA driver" in complaint()
     assert "harness check --impl cupy --simulate" in complaint()
 
 
-@pytest.mark.parametrize(("status", "words"), [(100, "sees no device"), (803, "CUDA error 803")])
-def test_a_driver_that_offers_no_device(machine, monkeypatch, status, words):
-    monkeypatch.setenv("FAKE_STATUS", str(status))
+@pytest.mark.parametrize(
+    ("variable", "status", "words"),
+    [
+        ("FAKE_STATUS", 100, "sees no device"),
+        ("FAKE_STATUS", 803, "CUDA error 803"),
+        ("FAKE_CONTEXT_STATUS", 2, "too little free memory"),
+        ("FAKE_CONTEXT_STATUS", 46, "exclusive-process"),
+    ],
+)
+def test_a_driver_that_offers_no_device(monkeypatch, variable, status, words):
+    monkeypatch.setenv(variable, str(status))
     assert words in complaint() and "nvidia-smi" in complaint()
 
 
-@pytest.mark.parametrize("library", ["nvrtc", "cublas"])
-def test_a_missing_library(machine, library):
-    machine.add(library)
-    assert f'{library.upper()} is missing: run pip install ".[cupy]"' in complaint()
+def test_a_missing_library():
+    advice = install_command(gpu_extra("cupy"))
+    libraries = {"NVRTC": object, "cuBLAS": fail}
+    assert complaint(libraries=libraries) == f"CUDA's cuBLAS is missing: run {advice}"
 
 
-def test_a_kernel_that_fails(machine):
-    def run_kernel():
-        raise ValueError("unsupported\nPTX")
-
-    assert "a test kernel failed on a driver for CUDA 13.0 (unsupported PTX)" in complaint(
-        run_kernel
-    )
-
-
-HOST_CODE = """
-import numpy as np, pytest
-from harness_implementations.numba_cuda import network, vector
-from tests.gpu.problems import flat, make, predict, train
-
-with pytest.raises(RuntimeError, match="wrong result"):  # No kernel runs, and the probe sees that.
-    network.probe()
-for rows, layers in [(5, (2, 4, 2)), (5, (9, 11, 2)), (1, (400, 1)), (3, (400, 1, 2))]:
-    params, X, Y = make(rows, layers, "float32")
-    assert (flat(train(network, params, X, Y, steps=2)) == flat(params)).all()
-    assert predict(network, params, X).shape == Y.shape
-assert vector.to_host(vector.exp(vector.to_device(np.zeros(0)))).shape == (0,)
-network.synchronize()
-
-for _ in range(3):
-    network.to_device(np.zeros(2**20))
-assert 8 * 2**20 <= network.peak_device_memory() < 9 * 2**20
-with pytest.raises(MemoryError, match="out of device memory"):
-    network.to_device(np.zeros(2**24))
-"""
+@pytest.mark.parametrize(
+    ("architecture", "driver_version", "cuda", "words", "extra"),
+    [
+        (60, 13000, 13, "CUDA 13 dropped the Fake (compute capability 6.0)", "cupy-cu12"),
+        (70, 12040, 13, "CUDA 13 dropped the Fake (compute capability 7.0)", "cupy-cu12"),
+        (37, 11040, 12, "too old for CUDA 12 and 13: use numba-jit", None),
+        (75, 12040, 13, "CUDA 12.4, and cupy uses CUDA 13: update the driver", "cupy-cu12"),
+        (75, 11080, 12, "CUDA 11.8, and cupy uses CUDA 12: update the driver", None),
+        (120, 13000, 12, "is newer than this CUDA 12 compiler", "cupy-cu13"),
+        (75, 13000, 12, "failed on the Fake (compute capability 7.5) (many lines)", "cupy-cu12"),
+    ],
+)
+def test_why_a_kernel_fails(monkeypatch, architecture, driver_version, cuda, words, extra):
+    monkeypatch.setenv("FAKE_ARCHITECTURE", str(architecture))
+    monkeypatch.setenv("FAKE_VERSION", str(driver_version))
+    sentence = complaint(cuda)
+    assert words in sentence
+    assert ("update the driver" in sentence) == ("update the driver" in words)
+    assert sentence.endswith(install_command(extra)) if extra else "pip" not in sentence
 
 
-def test_numbas_arrays_launches_and_memory(compilers, fake_driver):
-    environment = os.environ | {"LD_LIBRARY_PATH": str(fake_driver.parent)}
-    command = [sys.executable, "-c", HOST_CODE]
-    subprocess.run(command, cwd=HERE.parents[1], env=environment, check=True)
+@pytest.mark.parametrize("package", ["cupy", "numba_cuda"])
+def test_each_library_names_its_toolkit(compilers, package):
+    toolkit = import_module(f"harness_implementations.{package}.device").toolkit()
+    assert {75, 86, 90} <= set(toolkit.architectures)
+    assert (60 in toolkit.architectures) == (toolkit.major == 12)
+
+
+def test_cupy_out_of_memory_gets_advice(compilers, monkeypatch):
+    import cupy
+
+    from harness_implementations.cupy import network
+
+    def refuse(*_, **__):
+        raise cupy.cuda.memory.OutOfMemoryError(2048, 512)
+
+    monkeypatch.setattr(cupy, "array", refuse)
+    with pytest.raises(MemoryError, match=r"2,048 bytes.*: use fewer rows"):
+        network.to_device(np.zeros(1))
+
+
+def test_numbas_arrays_launches_and_memory(compilers, fake_driver, tmp_path):
+    variables = {"LD_LIBRARY_PATH": str(fake_driver.parent), "XDG_CACHE_HOME": str(tmp_path)}
+    command = [sys.executable, "-m", "pytest", "-q", HERE / "on_fake_driver.py"]
+    subprocess.run(command, cwd=HERE.parents[1], env=os.environ | variables, check=True)

@@ -1,6 +1,6 @@
 """The kernels against the reference, on the CPU and on a GPU if there is one.
 
-With the CUDA compilers installed, every launch on the CPU is first held to `sm90.check_launch`.
+With the CUDA compilers installed, each launch on the CPU first meets `assembling.check_launch`.
 """
 
 import numpy as np

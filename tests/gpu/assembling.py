@@ -1,4 +1,4 @@
-"""Assemble PTX for an H100, with no GPU, and refuse what the device or the contract would."""
+"""Assemble PTX for three cards, with no GPU, and refuse what a card or the contract would."""
 
 import re
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import numpy as np
 AVAILABLE = all(map(find_spec, ("numba_cuda", "cupy")))
 MISSING = 'needs the CUDA compilers: pip install ".[gpu-compile]"'
 
+ARCHITECTURES = (75, 86, 90)  # A T4, an RTX 30 and an H100. The limits below are those of all.
 REGISTERS, SHARED_BYTES, THREADS, BLOCKS = 65536, 48 * 1024, 1024, (2**31 - 1, 65535, 65535)
 
 
@@ -22,10 +23,10 @@ class Usage:
 
 
 @cache
-def assemble(ptx):
+def assemble(ptx, architecture):
     from cuda.bindings import nvjitlink
 
-    options = ["-arch=sm_90", "-verbose", "-Xptxas=-v", "-no-cache"]
+    options = [f"-arch=sm_{architecture}", "-verbose", "-Xptxas=-v", "-no-cache"]
     link = nvjitlink.create(len(options), options)
     try:
         nvjitlink.add_data(link, nvjitlink.InputType.PTX, ptx.encode(), len(ptx), "kernel")
@@ -42,10 +43,15 @@ def assemble(ptx):
     return Usage(registers, shared, stack)
 
 
-def check_launch(ptx, blocks, threads, arguments):
+def stack_bytes(launch):
+    """The most on any architecture."""
+    return max(assemble(ptx, arch).stack_bytes for arch, ptx in launch.ptx.items())
+
+
+def check_launch(ptx, architecture, blocks, threads, arguments):
     if not any(isinstance(a, np.ndarray) and a.dtype == np.float64 for a in arguments):
         assert ".f64" not in ptx, "float64 in a float32 kernel"
-    usage = assemble(ptx)
+    usage = assemble(ptx, architecture)
     bound = re.search(r"\.maxntid (\d+)", ptx)
     assert 1 <= threads <= (int(bound[1]) if bound else THREADS), "too many threads"
     assert all(1 <= n <= most for n, most in zip(blocks, BLOCKS, strict=False)), "bad grid"
