@@ -12,6 +12,7 @@ LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 # From cuda.h.
 ATTRIBUTES = {
     "MULTIPROCESSOR_COUNT": 16,
+    "COMPUTE_MODE": 20,
     "COMPUTE_CAPABILITY_MAJOR": 75,
     "COMPUTE_CAPABILITY_MINOR": 76,
     "SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO": 87,
@@ -25,6 +26,8 @@ class Card:
     multiprocessors: int
     float64_ratio: int
     """How many times faster it is in float32 than in float64."""
+    exclusive: bool
+    """Whether only one process at a time may use it."""
     cuda: tuple[int, int]
     """The newest version of CUDA that its driver supports."""
 
@@ -39,21 +42,22 @@ def card() -> Card:
     """Asking creates no context."""
     start()
     driver, device = ctypes.CDLL(LIBRARY), _device()
-    name, value = ctypes.create_string_buffer(256), ctypes.c_int()
+    name, version = ctypes.create_string_buffer(256), ctypes.c_int()
     driver.cuDeviceGetName(name, len(name), device)
+    driver.cuDriverGetVersion(ctypes.byref(version))
 
     def attribute(which: str) -> int:
+        value = ctypes.c_int()
         driver.cuDeviceGetAttribute(ctypes.byref(value), ATTRIBUTES[which], device)
         return value.value
 
-    driver.cuDriverGetVersion(ctypes.byref(value))
-    cuda = divmod(value.value // 10, 100)
     return Card(
         name=name.value.decode(),
         capability=(attribute("COMPUTE_CAPABILITY_MAJOR"), attribute("COMPUTE_CAPABILITY_MINOR")),
         multiprocessors=attribute("MULTIPROCESSOR_COUNT"),
         float64_ratio=attribute("SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO"),
-        cuda=cuda,
+        exclusive=attribute("COMPUTE_MODE") != 0,
+        cuda=divmod(version.value // 10, 100),
     )
 
 

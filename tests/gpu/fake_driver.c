@@ -8,7 +8,7 @@
 
 enum { OUT_OF_MEMORY = 2, INVALID_IMAGE = 200, INVALID_CONTEXT = 201, NOT_FOUND = 500 };
 enum { NOT_SUPPORTED = 801, CAPACITY = 1 << 26 };
-enum { MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76, FLOAT64_RATIO = 87 };
+enum { MULTIPROCESSORS = 16, MODE = 20, MAJOR = 75, MINOR = 76, FLOAT64_RATIO = 87 };
 
 // For the tests to set and to read. With no `on_launch`, a launch does nothing.
 void (*on_launch)(const char* name, int x, int y, int z, int threads, void** values);
@@ -36,6 +36,7 @@ int cuDeviceGetName(char* name) { return strcpy(name, "Fake"), 0; }
 int cuDeviceGetAttribute(int* value, int which) {  // A T4.
   const int architecture = setting("FAKE_ARCHITECTURE", 75);
   if (which == MULTIPROCESSORS) return *value = 40, 0;
+  if (which == MODE) return *value = setting("FAKE_MODE", 0), 0;
   if (which == MAJOR) return *value = architecture / 10, 0;
   if (which == MINOR) return *value = architecture % 10, 0;
   if (which == FLOAT64_RATIO) return *value = 32, 0;

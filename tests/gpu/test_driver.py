@@ -53,12 +53,15 @@ def test_a_complete_machine_runs_the_kernel():
     assert ran
 
 
-def test_the_card_is_read_without_a_context(fake_driver):
+def test_the_card_is_read_without_a_context(fake_driver, monkeypatch):
     contexts = ctypes.c_int.in_dll(ctypes.CDLL(fake_driver), "contexts")
     contexts.value = 0
     assert driver.describe() == {"device": "Fake", "driver": "CUDA 13.0"}
     assert driver.card().capability == (7, 5)
     assert (driver.geometry().multiprocessors, driver.geometry().float64_ratio) == (40, 32)
+    assert not driver.card().exclusive
+    monkeypatch.setenv("FAKE_MODE", "3")
+    assert driver.card().exclusive
     assert contexts.value == 0
 
 
