@@ -54,13 +54,8 @@ def kernel(name: str, dtype: DType, model: Model | None = None, **constants: obj
 
 
 def to_binary(source: str) -> bytes:
-    key = (
-        source,
-        OPTIONS,
-        driver.card().capability,
-        cupy.__version__,
-        cupy.cuda.nvrtc.getVersion(),
-    )
+    versions = (cupy.__version__, cupy.cuda.nvrtc.getVersion())
+    key = (source, OPTIONS, cupy.cuda.Device().compute_capability, versions)
     return cached(key, lambda: compiler.compile_using_nvrtc(source, OPTIONS)[0])
 
 

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from harness_implementations.gpu import driver
 from harness_implementations.gpu.cache import cached
 from tests.gpu import cupy_on_cpu
 
@@ -61,7 +60,8 @@ def test_cupy_knows_a_kernel_by_its_source_and_card(compilers, monkeypatch, fold
     from harness_implementations.cupy import device
 
     def binary(name="f", major=9):
-        monkeypatch.setattr(driver, "card", lambda: SimpleNamespace(capability=(major, 0)))
+        card = SimpleNamespace(compute_capability=f"{major}0")
+        monkeypatch.setattr(device.cupy.cuda, "Device", lambda: card)
         with cupy_on_cpu.compiling_for(f"sm_{major}0", "cubin"):
             return device.to_binary(f'extern "C" __global__ void {name}() {{}}')
 
