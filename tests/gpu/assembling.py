@@ -38,8 +38,11 @@ def assemble(ptx, architecture):
     log = bytearray(nvjitlink.get_info_log_size(link))
     nvjitlink.get_info_log(link, log)
     nvjitlink.destroy(link)
-    pattern = r"used (\d+) registers, .*?(\d+) stack, (\d+) bytes smem"
-    registers, stack, shared = map(int, re.search(pattern, log.decode()).groups())
+    # These are ptxas's lines: CUDA 12's linker leaves its own out of the log.
+    text = log.decode()
+    registers = int(re.search(r"Used (\d+) registers", text)[1])
+    shared = max(map(int, re.findall(r"(\d+) bytes smem", text)), default=0)
+    stack = max(map(int, re.findall(r"(\d+) bytes stack frame", text)))
     return Usage(registers, shared, stack)
 
 

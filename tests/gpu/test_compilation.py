@@ -96,10 +96,11 @@ SHARE = "__shared__ float s[%d]; s[threadIdx.x] = x[0]; __syncthreads(); x[1] = 
     ],
     ids=["float64", "registers", "shared memory", "threads"],
 )
-def test_a_launch_that_a_gpu_would_refuse_is_caught(cpu, compilers, fault, sound, message):
+def test_a_launch_that_a_gpu_would_refuse_is_caught(cpu, compilers, capfd, fault, sound, message):
     run_cuda(cpu, *sound)
-    with pytest.raises(AssertionError, match=message):
+    with pytest.raises(AssertionError) as caught:
         run_cuda(cpu, *fault)
+    assert message in f"{caught.value} {capfd.readouterr().err}"  # CUDA 12's linker prints its own.
 
 
 def test_numbas_promotion_to_float64_is_caught(numba_cuda_cpu, cpu):
