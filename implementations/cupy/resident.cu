@@ -1,11 +1,11 @@
-// A small network: every step in one launch of one block. Each thread takes whole rows forward
+// A small network: many steps in one launch of one block. Each thread takes whole rows forward
 // and back. The widths are compile-time constants, so loops unroll and arrays become registers.
 
 // Adds one row's share to `gradient`, and replaces `a`, the input of the first of these layers, by
 // the derivative of the loss with respect to it, before its activation.
 template <int START, int INPUTS, int OUTPUTS, int... REST>
-__device__ __forceinline__ void through(real* a, const real* y, const real* weights,
-                                        real* gradient) {
+__device__ __forceinline__ void backpropagate(real* a, const real* y, const real* weights,
+                                              real* gradient) {
   constexpr int BIASES = START + INPUTS * OUTPUTS;
   constexpr bool HIDDEN = sizeof...(REST) > 0;
   real z[OUTPUTS];
@@ -14,14 +14,12 @@ __device__ __forceinline__ void through(real* a, const real* y, const real* weig
     real total = weights[BIASES + o];
 #pragma unroll
     for (int i = 0; i < INPUTS; ++i) total += weights[START + i * OUTPUTS + o] * a[i];
-    z[o] = HIDDEN ? tanh(total) : total;
+    z[o] = HIDDEN ? activation(total) : total;
   }
   if constexpr (HIDDEN) {
-    through<BIASES + OUTPUTS, OUTPUTS, REST...>(z, y, weights, gradient);
+    backpropagate<BIASES + OUTPUTS, OUTPUTS, REST...>(z, y, weights, gradient);
   } else {
-    to_probabilities(z, OUTPUTS, 1);
-#pragma unroll
-    for (int o = 0; o < OUTPUTS; ++o) z[o] -= y[o];
+    to_deltas(z, OUTPUTS, 1, y, 1);
   }
 #pragma unroll
   for (int o = 0; o < OUTPUTS; ++o) gradient[BIASES + o] += z[o];
@@ -33,33 +31,39 @@ __device__ __forceinline__ void through(real* a, const real* y, const real* weig
       gradient[START + i * OUTPUTS + o] += a[i] * z[o];
       back += weights[START + i * OUTPUTS + o] * z[o];
     }
-    if (START > 0) a[i] = back * (1 - a[i] * a[i]);
+    if (START > 0) a[i] = back * slope(a[i]);
   }
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK, 1)
-resident(real* theta, const real* __restrict__ X, const real* __restrict__ Y, const real* decays,
-         real rate, size rows, size steps) {
+resident(real* theta, const real* penalised, real* moments, const real* __restrict__ X,
+         const real* __restrict__ Y, real reg, real lr, size all_rows, size batch, size first,
+         size first_t, size steps) {
   __shared__ real current[SIZE];
   __shared__ real gradients[SIZE][BLOCK + GROUPS];  // Padded against bank conflicts.
   __shared__ real subtotals[SIZE][GROUPS + 1];
-  const int thread = threadIdx.x, height = rows;
-  const bool owner = thread < SIZE;  // Of one parameter.
-  const real decay = owner ? decays[thread] : 0;
-  if (owner) current[thread] = theta[thread];
+  const int thread = threadIdx.x;
+  const bool owner = thread < SIZE;  // Whether this thread updates a parameter.
+  const real penalty = owner ? reg * penalised[thread] : 0;
+  real own_moments[2];
+  if (owner) {
+    current[thread] = theta[thread];
+    for (int n = 0; n < MOMENTS; ++n) own_moments[n] = moments[thread * MOMENTS + n];
+  }
 
-  for (size step = 0; step < steps; ++step) {
+  for (size t = first_t; t < first_t + steps; ++t) {
     __syncthreads();
     real weights[SIZE], gradient[SIZE] = {};
 #pragma unroll
     for (int p = 0; p < SIZE; ++p) weights[p] = current[p];
-    for (int row = thread; row < height; row += BLOCK) {
-      real x[FEATURES], y[CLASSES];
+    const int rows = first + batch < all_rows ? batch : all_rows - first;
+    for (int row = thread; row < rows; row += BLOCK) {
+      real x[FEATURES], y[OUTPUT_WIDTH];
 #pragma unroll
-      for (int i = 0; i < FEATURES; ++i) x[i] = X[i * height + row];
+      for (int i = 0; i < FEATURES; ++i) x[i] = X[i * all_rows + first + row];
 #pragma unroll
-      for (int k = 0; k < CLASSES; ++k) y[k] = Y[k * height + row];
-      through<0, LAYERS>(x, y, weights, gradient);
+      for (int k = 0; k < OUTPUT_WIDTH; ++k) y[k] = Y[k * all_rows + first + row];
+      backpropagate<0, LAYERS>(x, y, weights, gradient);
     }
 #pragma unroll
     for (int p = 0; p < SIZE; ++p) gradients[p][thread] = gradient[p];
@@ -78,8 +82,12 @@ resident(real* theta, const real* __restrict__ X, const real* __restrict__ Y, co
       real total = 0;
 #pragma unroll
       for (int n = 0; n < GROUPS; ++n) total += subtotals[thread][n];
-      current[thread] -= rate * total + decay * current[thread];
+      current[thread] = updated(current[thread], own_moments, total, penalty, rows, lr, t);
     }
+    first = first + rows < all_rows ? first + rows : 0;
   }
-  if (owner) theta[thread] = current[thread];
+  if (owner) {
+    theta[thread] = current[thread];
+    for (int n = 0; n < MOMENTS; ++n) moments[thread * MOMENTS + n] = own_moments[n];
+  }
 }

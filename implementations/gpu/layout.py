@@ -29,30 +29,25 @@ def parameters(layers: Layers) -> int:
     return offsets(layers)[-1]
 
 
-def pieces(theta: Array, layers: Layers) -> list[Array]:
-    """A flat view of each layer."""
-    return [theta[start:stop] for start, stop in pairwise(offsets(layers))]
-
-
 def matrices(theta: Array, layers: Layers) -> list[Array]:
     """A view of each layer as `W` above `b`."""
+    spans = zip(pairwise(offsets(layers)), pairwise(layers), strict=True)
     return [
-        piece.reshape(inputs + 1, outputs)
-        for piece, (inputs, outputs) in zip(pieces(theta, layers), pairwise(layers), strict=True)
+        theta[start:stop].reshape(inputs + 1, outputs) for (start, stop), (inputs, outputs) in spans
     ]
 
 
 def unpack(theta: Array, layers: Layers) -> Params:
     """A view of each `W` and `b`."""
     return [
-        (theta[start : stop - outputs].reshape(-1, outputs), theta[stop - outputs : stop])
-        for (start, stop), outputs in zip(pairwise(offsets(layers)), layers[1:], strict=True)
+        (matrix[:inputs], matrix[inputs:].reshape(outputs))
+        for matrix, (inputs, outputs) in zip(matrices(theta, layers), pairwise(layers), strict=True)
     ]
 
 
-def decays(layers: Layers, dtype: DType, decay: float) -> Array:
-    """On the host, the share of itself that each parameter loses in a step: none for a bias."""
-    shares = np.zeros(parameters(layers), dtype)
-    for W, _ in unpack(shares, layers):
-        W[:] = decay
-    return shares
+def penalised(layers: Layers, dtype: DType) -> Array:
+    """A host array like `theta`, with 1 for each weight and 0 for each bias."""
+    mask = np.zeros(parameters(layers), dtype)
+    for W, _ in unpack(mask, layers):
+        W[:] = 1
+    return mask

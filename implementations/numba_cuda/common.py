@@ -1,67 +1,43 @@
-"""Kernels that more than one way of training needs.
+"""The kernels that more than one path needs: the update and the transpose."""
 
-Numba makes a float64 of any float32 that meets a Python number, so constants are cast to `real`.
-Each kernel is therefore made by a function of the dtype, once.
-"""
-
-from functools import cache
+from collections.abc import Callable
 
 from numba import cuda
 
 from harness.contract import Array
 
-from ..gpu.geometry import cover
+from ..gpu.geometry import ceil_div
 from ..gpu.layout import DType
-from . import device
-from .device import GEOMETRY, Kernel, inline, kernel, maths
+from ..gpu.training import Job, Step
+from . import device, formulas
+from .device import GEOMETRY, Kernel, inline, kernel, kernel_factory
 
 LANES, WARPS, THREADS = GEOMETRY.lanes, GEOMETRY.warps, GEOMETRY.threads
 
 
 @inline
-def bounded(thread: int) -> int:
+def non_negative(thread: int) -> int:
     """The same thread index, now known not to be negative. Numba would test at every access."""
     return thread & 1023
 
 
-@cache
-def to_probabilities(dtype: DType) -> Kernel:
-    """A device function that turns one row's logits into probabilities, in place."""
-    real = dtype.type
-
-    @inline
-    def convert(z: Array) -> None:
-        if len(z) == 1:
-            z[0] = real(1) / (real(1) + maths.exp(-z[0]))
-        elif len(z) == 2:  # The same softmax as below, with one exp and not two.
-            odds = maths.exp(-abs(z[0] - z[1]))
-            likelier = real(1) / (real(1) + odds)
-            first_wins = z[0] > z[1]
-            z[0] = likelier if first_wins else odds * likelier
-            z[1] = odds * likelier if first_wins else likelier
-        else:
-            largest = z[0]
-            for k in range(1, len(z)):
-                largest = max(largest, z[k])
-            total = real(0)
-            for k in range(len(z)):
-                z[k] = maths.exp(z[k] - largest)
-                total += z[k]
-            scale = real(1) / total
-            for k in range(len(z)):
-                z[k] *= scale
-
-    return convert
-
-
-@cache
-def _descend(dtype: DType) -> Kernel:
-    real = dtype.type
+@kernel_factory
+def _update(optimizer: str, dtype: DType) -> Kernel:
+    real, updated = dtype.type, formulas.updated(optimizer, dtype)
 
     @kernel(THREADS)
-    def descend(theta: Array, partials: Array, decays: Array, rate: float) -> None:
+    def update(
+        theta: Array,
+        penalised: Array,
+        moments: Array,
+        partials: Array,
+        reg: float,
+        rows: float,
+        lr: float,
+        t: float,
+    ) -> None:
         sums = cuda.shared.array((WARPS, LANES), real)
-        thread = bounded(cuda.threadIdx.x)
+        thread = non_negative(cuda.threadIdx.x)
         lane, warp = thread % LANES, thread // LANES
         p = cuda.blockIdx.x * LANES + lane
         total = real(0)
@@ -73,18 +49,29 @@ def _descend(dtype: DType) -> Kernel:
         if warp == 0 and p < theta.size:
             for other in range(1, WARPS):
                 total += sums[other, lane]
-            theta[p] -= rate * total + decays[p] * theta[p]
+            theta[p] = updated(theta[p], moments[p], total, reg * penalised[p], rows, lr, t)
 
-    return descend
-
-
-def descend(theta: Array, partials: Array, decays: Array, rate: float) -> None:
-    """Move `theta` against the sum of the rows of `partials`. No atomics: the order is fixed."""
-    blocks = cover(theta.size, LANES)
-    device.launch(_descend(theta.dtype), blocks, THREADS, theta, partials, decays, rate)
+    return update
 
 
-@cache
+def updater(job: Job, partials: Array, start: int = 0) -> Callable[[Step], None]:
+    """A function that updates the parameters from `start` on, one for each column of `partials`.
+
+    The rows of `partials` add up to their gradient, summed over the batch. They are added in a
+    fixed order, with no atomics.
+    """
+    real, count = partials.dtype.type, partials.shape[1]
+    run, blocks = _update(job.model.optimizer, partials.dtype), ceil_div(count, LANES)
+    arrays = [array[start : start + count] for array in (job.theta, job.penalised, job.moments)]
+
+    def update(step: Step) -> None:
+        numbers = (job.reg, real(len(step.rows)), job.lr, real(step.t))
+        device.launch(run, blocks, *arrays, partials, *numbers)
+
+    return update
+
+
+@kernel_factory
 def _transpose(dtype: DType) -> Kernel:
     real = dtype.type
 
@@ -101,10 +88,15 @@ def transposed(source: Array, ones: int = 0) -> Array:
     """A contiguous transpose, above that many rows of ones."""
     rows, columns = source.shape
     target = device.empty((columns + ones, rows), source.dtype)
-    device.launch(_transpose(source.dtype), blocks_for(target.size), THREADS, source, target)
+    transpose_into(target, source)
     return target
+
+
+def transpose_into(target: Array, source: Array) -> None:
+    device.launch(_transpose(source.dtype), blocks_for(target.size), source, target)
 
 
 def blocks_for(count: int) -> int:
     """Blocks for a loop that strides by the grid: no more than the device runs at once."""
-    return max(1, min(cover(count, THREADS), GEOMETRY.blocks_per_processor * GEOMETRY.processors))
+    at_once = GEOMETRY.blocks_per_multiprocessor * device.geometry().multiprocessors
+    return max(1, min(ceil_div(count, THREADS), at_once))
