@@ -10,6 +10,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
@@ -33,6 +34,24 @@ inline = numba.njit(inline="always", **_OPTIONS)
 """The same, pasted into its caller: Numba would otherwise optimise it once more at each level."""
 
 
+class _TolerantCache(FunctionCache):  # type: ignore[misc]
+    """Numba's disk cache, where a damaged file or a full disk costs only a compilation."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # Unpickling a damaged file can raise nearly anything.
+            try:
+                self.flush()  # Saving reads the index too, so replace it with an empty one.
+            except OSError:
+                self.disable()
+            return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(signature, result)
+
+
 @functools.cache
 def compiled(function: Callable[..., Any], dtype: np.dtype[Any]) -> Callable[..., Any]:
     """`function` for arrays of `dtype`, callable from Python, without the GIL, cached on disk."""
@@ -44,7 +63,7 @@ def compiled(function: Callable[..., Any], dtype: np.dtype[Any]) -> Callable[...
     renamed.__qualname__ = f"{function.__name__}_{dtype}_{digest}"
     dispatcher: Any = numba.njit(renamed, nogil=True, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # Nowhere to write: compile in every process.
-        dispatcher.enable_caching()
+        dispatcher._cache = _TolerantCache(renamed)
     return dispatcher  # type: ignore[no-any-return]
 
 

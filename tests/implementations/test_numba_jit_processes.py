@@ -1,15 +1,18 @@
 """numba-jit in processes of its own: the disk cache, other CPUs, a fork and Ctrl-C."""
 
+import errno
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from llvmlite.binding import get_host_cpu_features
 
 from harness_implementations import numba_jit
+from harness_implementations.numba_jit.compiling import compiled
 
 ROOT = Path(__file__).parents[2]
 HELPERS = "from tests.implementations.test_numba_jit import *\n"
@@ -32,6 +35,17 @@ def python(source, folder=ROOT, **environment):
     return done.stdout.strip()
 
 
+def double(x):
+    return 2 * x
+
+
+def is_loaded_from_disk():
+    """Call a small kernel as a new process would, and say whether the disk cache had it."""
+    kernel = compiled.__wrapped__(double, np.dtype(float))
+    assert kernel(3.0) == 6.0
+    return bool(kernel.stats.cache_hits)
+
+
 @pytest.fixture
 def package(tmp_path):
     """A copy of the backend, which a process started in `tmp_path` imports."""
@@ -47,6 +61,30 @@ def test_the_disk_cache_is_used_until_a_helper_in_another_file_is_edited(package
     with (package / "elementary.py").open("a") as file:
         file.write("\n\ndef absolute(x):\n    return x * 2\n")
     assert python(ABS, tmp_path) == "-6.0 compiled"
+
+
+@pytest.mark.parametrize(("suffix", "kept"), [("nbi", 0), ("nbi", 0.5), ("nbc", 0), ("nbc", 0.5)])
+def test_a_cache_file_that_was_cut_short_is_replaced(tmp_path, monkeypatch, suffix, kept):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    assert not is_loaded_from_disk()
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    os.truncate(file, int(kept * file.stat().st_size))
+    assert not is_loaded_from_disk()
+    assert is_loaded_from_disk()
+
+
+def test_it_runs_on_a_full_disk(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    assert not is_loaded_from_disk()
+    (index,) = tmp_path.rglob("*.nbi")
+    os.truncate(index, 0)
+    monkeypatch.setattr("numba.core.caching.IndexDataCacheFile._open_for_write", fail)
+    assert not is_loaded_from_disk()
+    index.unlink()
+    assert not is_loaded_from_disk()
 
 
 def test_it_runs_with_nowhere_to_cache(package, tmp_path):
