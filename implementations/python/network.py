@@ -28,6 +28,10 @@ def to_host(values: Sequence[Any]) -> NDArray[Any]:
     return np.array(values)
 
 
+def synchronize() -> None:
+    """There is nothing to wait for. Having this function keeps `to_host` out of the timings."""
+
+
 def sigmoid(z: float) -> float:
     small = math.exp(-abs(z))  # exp(-z) would overflow for a very negative z
     return 1 / (1 + small) if z >= 0 else small / (1 + small)

@@ -24,6 +24,10 @@ def to_host(values: Vector) -> NDArray[Any]:
     return np.array(values)
 
 
+def synchronize() -> None:
+    """There is nothing to wait for. Having this function keeps `to_host` out of the timings."""
+
+
 def dot(a: Vector, b: Vector) -> float:
     total = 0.0
     for i in range(len(a)):
