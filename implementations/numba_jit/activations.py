@@ -7,8 +7,13 @@ from .simd import Matrix, Value, Variable, integer
 from .tracing import blocks, loop, traced, when
 
 
+def slope(activation: Value) -> Value:
+    """The derivative of the hidden activation, from the activation's value."""
+    return activation.like(1) - activation * activation
+
+
 @traced
-def apply_tanh(tile: Matrix) -> None:
+def activate(tile: Matrix) -> None:
     for unit in loop(tile.rows):
         for sample in loop(tile.columns, tile.lanes):
             tile.store(unit, sample, tanh(tile.load(unit, sample, tile.lanes)))

@@ -18,13 +18,13 @@ _workspaces = threading.local()
 
 def train(params: Params, X: Array, Y: Array, lr: float, reg: float, steps: int) -> Params:
     plan = planning.plan(_widths(params), len(X), X.itemsize, training=True, repeats=steps > 1)
-    board, memory = _resources(plan.cuts, X.dtype)
+    shared, memory = _resources(plan.layout, X.dtype)
     flat = np.concatenate([array.ravel() for pair in params for array in pair])
     addresses = np.empty((len(params), 2), np.int64)
-    kernel, burst = compiled(_train, X.dtype), 1 + _WORK_PER_CALL // plan.work
-    for done in range(0, steps, burst):
-        count = min(burst, steps - done)
-        kernel(board, *plan.records, addresses, memory, X, Y, flat, float(lr), float(reg), count)
+    kernel, steps_per_call = compiled(_train, X.dtype), 1 + _WORK_PER_CALL // plan.work
+    for done in range(0, steps, steps_per_call):
+        count = min(steps_per_call, steps - done)
+        kernel(shared, *plan.records, addresses, memory, X, Y, flat, float(lr), float(reg), count)
     return _unflatten(flat, params)
 
 
@@ -35,18 +35,18 @@ def train_step(params: Params, X: Array, Y: Array, lr: float, reg: float) -> Par
 def predict(params: Params, X: Array) -> Array:
     widths = _widths(params)
     plan = planning.plan(widths, len(X), X.itemsize, training=False, repeats=False)
-    board, memory = _resources(plan.cuts, X.dtype)
+    shared, memory = _resources(plan.layout, X.dtype)
     # The weights stay where they are: with few rows, a copy would take as long as the products.
     addresses, locate = np.empty((len(params), 2), np.int64), compiled(_locate, X.dtype)
     for index, (W, b) in enumerate(params):
         locate(addresses, index, W, b)
     P = np.empty((len(X), widths[-1]), X.dtype)
-    compiled(_predict, X.dtype)(board, *plan.records, addresses, memory, X, P)
+    compiled(_predict, X.dtype)(shared, *plan.records, addresses, memory, X, P)
     return P
 
 
 def _train(
-    board: Array,
+    shared: Array,
     plan: Any,
     layers: Any,
     addresses: Array,
@@ -58,31 +58,31 @@ def _train(
     reg: float,
     steps: int,
 ) -> None:
-    cuts, real = plan[0], X.dtype.type
+    layout, real = plan[0], X.dtype.type
     for index in range(len(layers)):
         layer = layers[index]
         addresses[index, 0] = np.int64(flat.ctypes.data) + layer.weights * flat.itemsize
         addresses[index, 1] = addresses[index, 0] + layer.inputs * layer.outputs * flat.itemsize
-    shared = (cuts, layers, addresses, memory, X, Y, real(reg))
+    common = (layout, layers, addresses, memory, X, Y, real(reg))
     # Bound once, since a worker must fetch arguments again if they were written to.
-    first = bind(passes.gradient_chunk, (*shared, 0))
-    odd = bind(passes.gradient_chunk, (*shared, 1))
-    even = bind(passes.gradient_chunk, (*shared, 2))
-    update = bind(updating.update_slice, (cuts, flat, memory, real(lr / len(X))))
+    first = bind(passes.gradient_chunk, (*common, 0))
+    odd = bind(passes.gradient_chunk, (*common, 1))
+    even = bind(passes.gradient_chunk, (*common, 2))
+    update = bind(updating.update_slice, (layout, flat, memory, real(lr / len(X))))
     for step in range(steps):
-        threads.run(board, odd if step % 2 else even if step else first, cuts.chunks)
-        threads.run(board, update, cuts.slices)
+        threads.run(shared, odd if step % 2 else even if step else first, layout.chunks)
+        threads.run(shared, update, layout.slices)
 
 
 def _predict(
-    board: Array, plan: Any, layers: Any, addresses: Array, memory: Array, X: Array, P: Array
+    shared: Array, plan: Any, layers: Any, addresses: Array, memory: Array, X: Array, P: Array
 ) -> None:
     task = bind(passes.predict_chunk, (plan[0], layers, addresses, memory, X, P))
-    threads.run(board, task, plan[0].chunks)
+    threads.run(shared, task, plan[0].chunks)
 
 
 def _locate(addresses: Array, index: int, W: Array, b: Array) -> None:
-    """A table of addresses, unlike a tuple of arrays, has one type whatever the depth."""
+    """Record where a layer's W and b are. Unlike a tuple, the table has one type at any depth."""
     addresses[index, 0], addresses[index, 1] = W.ctypes.data, b.ctypes.data
 
 
@@ -100,13 +100,13 @@ def _unflatten(flat: Array, like: Params) -> Params:
     return params
 
 
-def _resources(cuts: planning.Cuts, dtype: np.dtype[Any]) -> tuple[Array, Array]:
-    """The pool and an aligned workspace. A calling thread reuses its own: new pages are slow."""
-    board = threads.pool(cuts.chunks > 1)
-    size = cuts.shared + threads.size(board) * cuts.scratch
+def _resources(layout: planning.Layout, dtype: np.dtype[Any]) -> tuple[Array, Array]:
+    """Return the thread pool and an aligned workspace, which is reused: new pages are slow."""
+    shared = threads.pool(layout.chunks > 1)
+    size = layout.first_scratch + threads.size(shared) * layout.scratch
     memory: Array | None = getattr(_workspaces, dtype.char, None)
     if memory is None or len(memory) < size:
         memory = np.empty(size + PAGE, dtype)
         memory = memory[-memory.ctypes.data % PAGE // dtype.itemsize :]
         setattr(_workspaces, dtype.char, memory)
-    return board, memory
+    return shared, memory

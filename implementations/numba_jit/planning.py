@@ -1,6 +1,6 @@
 """How a problem is cut into chunks and tiles, and where each piece lies in the workspace.
 
-The cuts depend on the problem alone, never on the number of threads, and so do the results.
+The layout depends on the problem alone, never on the number of threads, and so do the results.
 The workspace holds each chunk's gradient, then any kept data, then each thread's scratch tiles.
 """
 
@@ -16,13 +16,13 @@ from .threads import MAX_CHUNKS
 _TILE_BYTES = 32 << 10  # Fits the first-level cache.
 _CACHED_BYTES = 4 << 20  # A larger X is likely to come from main memory.
 _LAST_CACHE_BYTES = 48 << 20  # And this one is sure to.
-_MAX_KEPT_BYTES = 32 << 20
-_MAX_GRADIENT_BYTES = 64 << 20
+_MAX_KEPT_BYTES = 32 << 20  # A larger transposed copy is read from main memory, as X itself is.
+_MAX_GRADIENT_BYTES = 64 << 20  # Of all the chunks' gradients: bounds the memory of a large model.
 _WORK_FOR_TWO_CHUNKS = 20_000  # Vector instructions: about 3 microseconds.
 
 
 class Layer(NamedTuple):
-    """Sizes and offsets, here and in `Cuts`, count elements."""
+    """Sizes and offsets, here and in `Layout`, count elements."""
 
     inputs: int
     outputs: int
@@ -36,7 +36,7 @@ class Layer(NamedTuple):
     """From one sample to the next in its transposed errors."""
 
 
-class Cuts(NamedTuple):
+class Layout(NamedTuple):
     lanes: int
     chunks: int
     tiles: int
@@ -47,32 +47,32 @@ class Cuts(NamedTuple):
     """From one row of a tile to the next."""
     data: int
     """The size of a tile of X and Y, with which a thread's scratch starts."""
-    spare: int
+    transposed_errors: int
     """Where the transposed errors start in a thread's scratch."""
     gradient: int
     """The size of a chunk's gradient."""
     kept: int
     """Where the transposed data stays from one step to the next, or 0 if it does not."""
-    shared: int
+    first_scratch: int
     """Where the first thread's scratch starts."""
     scratch: int
     """The size of a thread's scratch."""
     streamed: int
     """Whether X is read as it is, with no transpose."""
-    far: int
+    prefetch_passes: int
     """How many passes, 1 or 2, share the prefetching of such an X; 0 if it is small or narrow."""
-    pace: int
+    prefetch_step: int
     """How much of the next rows to prefetch in each turn of the first product's inner loop."""
     slices: int
     """How many chunks the update has."""
 
 
 class Plan(NamedTuple):
-    cuts: Cuts
+    layout: Layout
     work: int
     """Roughly the vector instructions in one pass."""
     records: tuple[Array, Array]
-    """The cuts and the layers as structured arrays, which Numba takes faster than tuples."""
+    """The layout and the layers as structured arrays, which Numba takes faster than tuples."""
 
 
 def _round_up(number: int, multiple: int) -> int:
@@ -84,12 +84,13 @@ def _dtype(fields: tuple[str, ...]) -> np.dtype[np.void]:
     return np.dtype([(name, np.int64) for name in fields], align=True)
 
 
-def _records(rows: list[Cuts] | list[Layer]) -> Array:
+def _records(rows: list[Layout] | list[Layer]) -> Array:
     return np.array(rows, _dtype(rows[0]._fields))
 
 
 def _chunks(work: int, limit: int) -> int:
-    """A power of two. Each chunk has a fixed cost, so more of them must also be larger ones."""
+    """How many chunks to cut `work` into: a power of two, at most `limit`."""
+    # Each chunk has a fixed cost, so more of them must also be larger ones.
     chunks, needed = 1, _WORK_FOR_TWO_CHUNKS
     while 2 * chunks <= min(limit, MAX_CHUNKS) and work >= needed:
         chunks, needed = 2 * chunks, 12 * needed
@@ -97,14 +98,16 @@ def _chunks(work: int, limit: int) -> int:
 
 
 def _stride(length: int, itemsize: int) -> int:
-    """Long rows an odd number of cache lines apart are spread over all the sets of the cache."""
+    """The distance between rows of `length` elements, in whole cache lines."""
+    # An odd number of lines spreads long rows over all the sets of the cache.
     line = CACHE_LINE // itemsize
     lines = -(-length // line)
     return (lines | 1 if lines > 2 else lines) * line
 
 
 def _padded(inputs: int, outputs: int, tile: int, lanes: int) -> int:
-    """The wide gradient pays for padding and a transpose; the narrow one, for summing lanes."""
+    """`outputs` in whole registers if the wide gradient costs less than the narrow, else 0."""
+    # The wide gradient pays for padding and a transpose; the narrow one, for summing lanes.
     padded = _round_up(outputs, lanes)
     half_block = padded // lanes % 2 * lanes / 4  # An odd register is used less well.
     wide = (inputs + 6) * (padded + half_block) * tile / lanes
@@ -133,7 +136,7 @@ def _layers(widths: tuple[int, ...], tile: int, start: int, itemsize: int) -> li
 
 @functools.lru_cache(maxsize=256)
 def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool, repeats: bool) -> Plan:
-    """`repeats` says whether the same data is read again, in further steps."""
+    """Lay out a problem. `repeats` says whether the same data is read again, in further steps."""
     lanes, line = VECTOR_BYTES // itemsize, CACHE_LINE // itemsize
     vectors = max(1, -(-rows // lanes))
     parameters = sum((inputs + 1) * outputs for inputs, outputs in pairwise(widths))
@@ -153,27 +156,30 @@ def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool, repe
 
     data = ((0 if streamed else widths[0]) + 1 + widths[-1]) * stride
     layers = _layers(widths, tile, data, itemsize)
-    spare = layers[-1].tile + (widths[-1] + 1) * stride
+    transposed_errors = layers[-1].tile + (widths[-1] + 1) * stride
     keeps = repeats and not streamed and chunks * tiles * data * itemsize <= _MAX_KEPT_BYTES
+    kept_size = chunks * tiles * data if keeps else 0
     prefetches = uncached and not keeps and widths[0] >= 16
     far = widths[0] >= 32 and rows * widths[0] * itemsize > _LAST_CACHE_BYTES
-    cuts = Cuts(
+    layout = Layout(
         lanes=lanes,
         chunks=chunks,
         tiles=tiles,
         tile=tile,
         stride=stride,
         data=data,
-        spare=spare,
+        transposed_errors=transposed_errors,
         gradient=gradient,
         kept=chunks * gradient if keeps else 0,
         # The CPU prefetches within a page, so threads had better not share one.
-        shared=_round_up(chunks * (gradient + keeps * tiles * data), PAGE // itemsize),
-        scratch=_round_up(spare + tile * max(layer.stride for layer in layers), PAGE // itemsize),
+        first_scratch=_round_up(chunks * gradient + kept_size, PAGE // itemsize),
+        scratch=_round_up(
+            transposed_errors + tile * max(layer.stride for layer in layers), PAGE // itemsize
+        ),
         streamed=streamed,
-        far=1 + training if far else 0,
+        prefetch_passes=(2 if training else 1) if far else 0,
         # A turn multiplies 2 registers of samples by 8 units' weights.
-        pace=min(line, -(-16 * lanes // widths[1])) if prefetches else 0,
+        prefetch_step=min(line, -(-16 * lanes // widths[1])) if prefetches else 0,
         slices=_chunks(3 * chunks * parameters // lanes, chunks),
     )
-    return Plan(cuts, work, (_records([cuts]), _records(layers)))
+    return Plan(layout, work, (_records([layout]), _records(layers)))

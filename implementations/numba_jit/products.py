@@ -6,6 +6,7 @@ For the gradient, `inputs` has one more row, of ones, and `gradient` ends with t
 
 from collections.abc import Callable, Iterator
 
+from .activations import slope
 from .compiling import REGISTERS
 from .simd import Matrix, Value, Variable, integer, join
 from .tracing import blocks, loop, traced, when
@@ -51,16 +52,16 @@ def _product(
 
 @traced
 def apply_weights(
-    W: Matrix, b: Matrix, inputs: Matrix, outputs: Matrix, X: Matrix, pace: Value
+    W: Matrix, b: Matrix, inputs: Matrix, outputs: Matrix, X: Matrix, prefetch_step: Value
 ) -> None:
-    """outputs = W.T @ inputs + b, while what follows `X` is fetched, `pace` elements a turn."""
+    """outputs = W.T @ inputs + b, while fetching what follows `X`, `prefetch_step` at a time."""
     fetched = Variable(integer(0))
 
     def fetch() -> None:
         X.prefetch(X.rows, fetched.value)
-        fetched.value += pace
+        fetched.value += prefetch_step
 
-    for condition, meanwhile in ((pace > 0, fetch), (pace < 1, None)):
+    for condition, meanwhile in ((prefetch_step > 0, fetch), (prefetch_step < 1, None)):
         with when(condition):
             for unit, sample, vector in _product(
                 lambda unit, k: W[k, unit],
@@ -75,10 +76,10 @@ def apply_weights(
 
 @traced
 def propagate_errors(W: Matrix, errors: Matrix, inputs: Matrix) -> None:
-    """Replace the tanh activations in `inputs` by (W @ errors) * (1 - inputs ** 2)."""
+    """Replace the activations in `inputs` by (W @ errors) times their slopes."""
     for unit, sample, vector in _product(lambda unit, k: W[unit, k], errors, W.rows, W.columns):
         activation = inputs.load(unit, sample, vector.lanes)
-        inputs.store(unit, sample, vector * (vector.like(1) - activation * activation))
+        inputs.store(unit, sample, vector * slope(activation))
 
 
 @traced

@@ -9,20 +9,20 @@ from .products import sum_each
 from .simd import Matrix, Value, Variable
 from .tracing import blocks, loop, traced, when
 
-_AHEAD_BYTES = 4096
+_AHEAD_BYTES = 4096  # The CPU's own prefetcher stops at the end of a page.
 
 
-def _fetch(X: Matrix, far: Value, near: Value, passed: Value, count: int) -> None:
+def _fetch(X: Matrix, prefetch_passes: Value, near: Value, passed: Value, count: int) -> None:
     """Keep the memory busy, in a turn that reads `count` elements.
 
     `passed` is how many the passes over these rows have read, and `near` is where to fetch if
-    they come from a cache. `planning.Cuts` describes `far`.
+    they come from a cache. `planning.Layout` describes `prefetch_passes`.
     """
     lines = range(0, count, CACHE_LINE // X.itemsize)
-    with when(far > 0):
+    with when(prefetch_passes > 0):
         for line in lines:
-            X.prefetch_next_block((passed + line) >> (far - 1))
-    with when(far < 1):
+            X.prefetch_next_block((passed + line) >> (prefetch_passes - 1))
+    with when(prefetch_passes < 1):
         for line in lines:
             X.prefetch(0, near + line + _AHEAD_BYTES // X.itemsize)
 
@@ -34,7 +34,7 @@ def _leftover(last: Value, length: Value) -> Value:
 
 
 @traced
-def weigh_rows(W: Matrix, b: Matrix, X: Matrix, logits: Matrix, far: Value) -> None:
+def weigh_rows(W: Matrix, b: Matrix, X: Matrix, logits: Matrix, prefetch_passes: Value) -> None:
     """logits = X @ W + b, and zero in the padding."""
     lanes = X.lanes
     for sample in loop(logits.columns, lanes, start=X.rows & -lanes):
@@ -45,14 +45,14 @@ def weigh_rows(W: Matrix, b: Matrix, X: Matrix, logits: Matrix, far: Value) -> N
         sums = [Variable(X.load(top + row, last, lanes) * last_weights) for row in range(height)]
         for feature in loop(last + 1, lanes):
             passed = top * X.columns + feature * height
-            _fetch(X, far, passed, passed, height * lanes)
+            _fetch(X, prefetch_passes, passed, passed, height * lanes)
             for row, total in enumerate(sums):
                 total.value += X.load(top + row, feature, lanes) * W.load(0, feature, lanes)
         logits.store(0, top, sum_each([total.value for total in sums]) + b[0, 0])
 
 
 @traced
-def add_weighted_rows(errors: Matrix, X: Matrix, gradient: Matrix, far: Value) -> None:
+def add_weighted_rows(errors: Matrix, X: Matrix, gradient: Matrix, prefetch_passes: Value) -> None:
     """gradient += errors @ X, and the bias's after it."""
     size = X.rows * X.columns
 
@@ -61,7 +61,7 @@ def add_weighted_rows(errors: Matrix, X: Matrix, gradient: Matrix, far: Value) -
         for sample in loop(X.rows):
             # These rows are in the cache by now, so go on with the next ones.
             done = feature * X.rows + sample * lanes
-            _fetch(X, far, size + (done >> 1), size + done, lanes)
+            _fetch(X, prefetch_passes, size + (done >> 1), size + done, lanes)
             total.value += X.load(sample, feature, lanes) * errors[0, sample]
         return total.value
 

@@ -1,6 +1,6 @@
 """A pool of threads that share out the chunks of a task, and that the caller never depends on.
 
-The caller posts a ticket and starts on the chunks. Workers claim others as they arrive, so one
+The caller publishes a task and starts on its chunks. Workers claim others as they arrive, so one
 that is asleep or has no core costs nothing. A second caller finds the pool taken and works alone.
 """
 
@@ -26,17 +26,18 @@ from .native import (
     yield_core,
 )
 
-Board = NDArray[np.int64]
+SharedState = NDArray[np.int64]
 """What the threads share. Each row has cache lines of its own, so that they are not fought over."""
 
 MAX_CHUNKS = 64
-# Rows: one for each chunk, holding the last ticket that claimed it; then these; then the threads'.
-_POST, _OWNER, _THREADS = range(MAX_CHUNKS, MAX_CHUNKS + 3)
-_TICKET, _CODE, _ARGUMENTS = range(3)  # Columns of the post.
+# Rows: one for each chunk, holding the id of the last task to claim it; these; one for each thread.
+_TASK, _OWNER, _THREADS = range(MAX_CHUNKS, MAX_CHUNKS + 3)
+_TASK_ID, _CODE, _ARGUMENTS = range(3)  # Columns of the task's row.
 _ASLEEP, _LOCK = range(2)  # Columns of a thread's row.
-# A ticket is serial * _SERIAL + 2 * chunks. One more than the ticket marks a chunk as finished.
+# A task's id is serial * _SERIAL + 2 * chunks. One more than the id marks a chunk as finished.
 _SERIAL = 4 * MAX_CHUNKS
 # A waiting thread looks this often, then offers its core between looks; a worker finally sleeps.
+# The spins outlast the gap between two tasks of a run, and the yields that between two calls.
 _SPINS, _YIELDS = 10_000, 1_000
 
 
@@ -48,18 +49,18 @@ def thread_count() -> int:
     return min(cores, int(outermost) or cores) if outermost.isdecimal() else cores
 
 
-def start(threads: int) -> Board:
+def start(threads: int) -> SharedState:
     """A pool of the caller and `threads - 1` workers."""
-    board = np.zeros((_THREADS + threads, 16), np.int64)
+    shared = np.zeros((_THREADS + threads, 16), np.int64)
     for thread in range(1, threads):
-        serve = compiled(_serve, board.dtype)
-        serve(board, 0)  # Compiles it here, where an error can be seen and no fork can interrupt.
-        threading.Thread(target=serve, args=(board, thread), name="numba-jit", daemon=True).start()
-    return board
+        serve = compiled(_serve, shared.dtype)
+        serve(shared, 0)  # Compiles it here, where an error can be seen and no fork can interrupt.
+        threading.Thread(target=serve, args=(shared, thread), name="numba-jit", daemon=True).start()
+    return shared
 
 
 @functools.cache
-def pool(wanted: bool) -> Board:
+def pool(wanted: bool) -> SharedState:
     """This process's pool, or one with no workers for a task that does not want any."""
     return start(thread_count() if wanted else 1)
 
@@ -68,8 +69,8 @@ if hasattr(os, "register_at_fork"):  # Windows cannot fork.
     os.register_at_fork(after_in_child=pool.cache_clear)
 
 
-def size(board: Board) -> int:
-    return len(board) - _THREADS
+def size(shared: SharedState) -> int:
+    return len(shared) - _THREADS
 
 
 @jit
@@ -81,65 +82,65 @@ def share(length: int, unit: int, chunks: int, chunk: int) -> tuple[int, int]:
 
 
 @jit
-def run(board: Board, task: Any, chunks: int) -> None:
+def run(shared: SharedState, task: Any, chunks: int) -> None:
     """Call a task from `native.bind` on every chunk, and return when all are finished."""
-    threads = min(len(board) - _THREADS, chunks)
-    if threads <= 1 or swap(board, _OWNER, 0, 1):
+    threads = min(len(shared) - _THREADS, chunks)
+    if threads <= 1 or swap(shared, _OWNER, 0, 1):
         for chunk in range(chunks):
             call(task[0], task[1], chunk, 0)
         return
-    ticket = (read(board, _POST, _TICKET, 0) // _SERIAL + 1) * _SERIAL + 2 * chunks
-    write(board, _POST, _CODE, task[0])
-    write(board, _POST, _ARGUMENTS, task[1])
-    swap(board, _POST, _TICKET, ticket)
+    task_id = (read(shared, _TASK, _TASK_ID, 0) // _SERIAL + 1) * _SERIAL + 2 * chunks
+    write(shared, _TASK, _CODE, task[0])
+    write(shared, _TASK, _ARGUMENTS, task[1])
+    swap(shared, _TASK, _TASK_ID, task_id)
     for row in range(_THREADS + 1, _THREADS + threads):
-        if read(board, row, _ASLEEP, 0) and swap(board, row, _ASLEEP, 0):
-            release_lock(read(board, row, _LOCK, 0))
-    _work(board, ticket, 0)
+        if read(shared, row, _ASLEEP, 0) and swap(shared, row, _ASLEEP, 0):
+            release_lock(read(shared, row, _LOCK, 0))
+    _work(shared, task_id, 0)
     for chunk in range(chunks):
         looks = 0
-        while read(board, chunk, 0, 0) == ticket:
+        while read(shared, chunk, 0, 0) == task_id:
             looks += 1
             if looks > _SPINS:
                 yield_core()
-    write(board, _OWNER, 0, 0)
+    write(shared, _OWNER, 0, 0)
 
 
 @jit
-def _work(board: Board, ticket: int, thread: int) -> bool:
+def _work(shared: SharedState, task_id: int, thread: int) -> bool:
     """Do every chunk that is still unclaimed. False if the task has too few for this thread."""
-    chunks = ticket % _SERIAL // 2
-    threads = min(len(board) - _THREADS, chunks)
+    chunks = task_id % _SERIAL // 2
+    threads = min(len(shared) - _THREADS, chunks)
     if thread >= threads:
         return False
     # A thread starts at the same chunk every time, whose data is then still in its cache.
     home = thread * chunks // threads
     for turn in range(home, home + chunks):
         chunk = turn % chunks
-        if read(board, chunk, 0, 0) < ticket and raise_to(board, chunk, 0, ticket) < ticket:
-            # The caller now waits for this chunk, so the post is still this ticket's.
-            call(read(board, _POST, _CODE, 0), read(board, _POST, _ARGUMENTS, 0), chunk, thread)
-            write(board, chunk, 0, ticket + 1)
+        if read(shared, chunk, 0, 0) < task_id and raise_to(shared, chunk, 0, task_id) < task_id:
+            # The caller now waits for this chunk, so the task's row still describes this task.
+            call(read(shared, _TASK, _CODE, 0), read(shared, _TASK, _ARGUMENTS, 0), chunk, thread)
+            write(shared, chunk, 0, task_id + 1)
     return True
 
 
-def _serve(board: Board, thread: int) -> None:
-    """A worker's whole life. Thread 0 is the caller, which returns at once."""
+def _serve(shared: SharedState, thread: int) -> None:
+    """Wait for tasks and work on them, for ever. Thread 0 is the caller, and returns at once."""
     row, lock = _THREADS + thread, allocate_lock()
     acquire_lock(lock, 1)
-    write(board, row, _LOCK, lock)
+    write(shared, row, _LOCK, lock)
     seen = looks = 0
     while thread:
-        ticket = read(board, _POST, _TICKET, 0)
+        task_id = read(shared, _TASK, _TASK_ID, 0)
         looks += 1
-        if ticket != seen and _work(board, ticket, thread):
+        if task_id != seen and _work(shared, task_id, thread):
             looks = 0
         elif looks > _SPINS + _YIELDS:
-            swap(board, row, _ASLEEP, 1)
-            # Sleep, unless a ticket came just before the caller could see that.
-            if read(board, _POST, _TICKET, 0) == ticket or not swap(board, row, _ASLEEP, 0):
+            swap(shared, row, _ASLEEP, 1)
+            # Sleep, unless a task came just before the caller could see that.
+            if read(shared, _TASK, _TASK_ID, 0) == task_id or not swap(shared, row, _ASLEEP, 0):
                 acquire_lock(lock, 1)
                 looks = 0
         elif looks > _SPINS:
             yield_core()
-        seen = ticket
+        seen = task_id

@@ -6,7 +6,7 @@ from .compiling import CACHE_LINE
 from .simd import Matrix, Value, join
 from .tracing import covering, loop, traced, when
 
-_AHEAD_BYTES = 16 << 10
+_AHEAD_BYTES = 16 << 10  # Hides the latency of memory, and fits the first-level cache.
 
 
 def _cases(matrix: Matrix) -> Iterator[tuple[int, bool]]:
@@ -34,7 +34,7 @@ def _cells_of_few_rows(matrix: Matrix) -> Iterator[tuple[Value, Value]]:
                 yield row, column
 
 
-def _deal(pieces: list[Value]) -> list[Value]:
+def _transpose(pieces: list[Value]) -> list[Value]:
     """Vector j holds lane j of every piece. Each round is one shuffle for each register."""
     lanes, width = len(pieces), pieces[0].lanes
     vectors = [join(pieces[i : i + lanes // width]) for i in range(0, lanes, lanes // width)]
@@ -63,7 +63,7 @@ def to_columns(source: Matrix, tile: Matrix) -> None:
                     run = source.load(top, 0, width * lanes)
                     vectors = [run.pick(range(j, run.lanes, width)) for j in range(width)]
                 else:
-                    vectors = _deal([source.load(top + i, left, width) for i in range(lanes)])
+                    vectors = _transpose([source.load(top + i, left, width) for i in range(lanes)])
                 for j, vector in enumerate(vectors):
                     tile.store(left + j, top, vector)
 

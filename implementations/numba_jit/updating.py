@@ -32,9 +32,9 @@ def _descend(parameters: Matrix, gradients: Matrix, rate: Value) -> None:
 
 @jit
 def update_slice(
-    part: int, thread: int, cuts: Any, parameters: Array, memory: Array, rate: float
+    part: int, thread: int, layout: Any, parameters: Array, memory: Array, rate: float
 ) -> None:
     """Move a slice of the parameters, by the chunks' gradients summed in order."""
-    start, stop = threads.share(len(parameters), 64, cuts.slices, part)
-    sums = view(memory, start, cuts.chunks, stop - start, cuts.gradient)
+    start, stop = threads.share(len(parameters), 64, layout.slices, part)
+    sums = view(memory, start, layout.chunks, stop - start, layout.gradient)
     _descend(view(parameters, start, 1, stop - start, 0), sums, rate)

@@ -12,9 +12,9 @@ from .products import sum_each
 from .simd import Matrix, Value, Variable
 from .tracing import blocks, traced, view, when
 
-_AHEAD_BYTES = 1024
-_MAX_DOT_CHUNKS = 16
-_MIN_CHUNK_BYTES = 64 << 10
+_AHEAD_BYTES = 1024  # Far enough to hide the latency of the last cache.
+_MAX_DOT_CHUNKS = 16  # Memory is saturated by fewer threads than this.
+_MIN_CHUNK_BYTES = 64 << 10  # Less takes no longer than handing it to another thread.
 _FORMULAS: tuple[Callable[[Value, Value], Value], ...] = (
     lambda v, c: elementary.exp(v),
     lambda v, c: elementary.log(v),
@@ -57,10 +57,10 @@ def _elementwise_chunk(
 
 
 def _elementwise(
-    board: Array, chunks: int, formula: int, v: Array, c: float, result: Array
+    shared: Array, chunks: int, formula: int, v: Array, c: float, result: Array
 ) -> None:
     task = bind(_elementwise_chunk, (chunks, formula, v, v.dtype.type(c), result))
-    threads.run(board, task, chunks)
+    threads.run(shared, task, chunks)
 
 
 @jit
@@ -70,8 +70,8 @@ def _dot_chunk(chunk: int, thread: int, a: Array, b: Array, sums: Array) -> None
     sums[chunk] = _sum_of_products(view(a, start, 1, size, 0), view(b, start, 1, size, 0))
 
 
-def _dot(board: Array, a: Array, b: Array, sums: Array) -> float:
-    threads.run(board, bind(_dot_chunk, (a, b, sums)), len(sums))
+def _dot(shared: Array, a: Array, b: Array, sums: Array) -> float:
+    threads.run(shared, bind(_dot_chunk, (a, b, sums)), len(sums))
     total = 0.0
     for chunk in range(len(sums)):
         total += sums[chunk]
@@ -79,10 +79,10 @@ def _dot(board: Array, a: Array, b: Array, sums: Array) -> float:
 
 
 def _apply(formula: int, v: Array, c: float = 0.0) -> Array:
-    board = threads.pool(v.nbytes >= 2 * _MIN_CHUNK_BYTES)
-    chunks = min(v.nbytes // _MIN_CHUNK_BYTES or 1, 2 * threads.size(board), threads.MAX_CHUNKS)
+    shared = threads.pool(v.nbytes >= 2 * _MIN_CHUNK_BYTES)
+    chunks = min(v.nbytes // _MIN_CHUNK_BYTES or 1, 2 * threads.size(shared), threads.MAX_CHUNKS)
     result = np.empty(len(v), v.dtype)
-    compiled(_elementwise, v.dtype)(board, chunks, formula, v, c, result)
+    compiled(_elementwise, v.dtype)(shared, chunks, formula, v, c, result)
     return result
 
 

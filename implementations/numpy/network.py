@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Params: TypeAlias = list[tuple[Array, Array]]
 
-BLOCK_BYTES = 2**20
+BLOCK_BYTES = 2**20  # about the size of a second-level cache
 FEWEST_BLOCK_ROWS = 4000  # fewer would make the matrix products too small to share among threads
+# From these widths on, a layer fills NumPy's inner loop by itself, and is stored by sample.
 WIDE_HIDDEN, WIDE_OUTPUT = 32, 128
 
 
@@ -31,7 +32,7 @@ def blocks(X: Array, layers: tuple[int, ...]) -> list[slice]:
 
 
 def buffers(params: Params, samples: int) -> list[Array]:
-    """One array a layer. A wide layer fills the inner loop by itself, and is stored by sample."""
+    """An empty (units, samples) array for each layer."""
     limits = [WIDE_HIDDEN] * (len(params) - 1) + [WIDE_OUTPUT]
     return [
         np.empty((len(b), samples), b.dtype, "F" if len(b) >= wide else "C")
@@ -51,7 +52,21 @@ def forward(params: Params, A: Array, outputs: list[Array]) -> Array:
         A = product(W.T, A, out=Z)
         A += b[:, None]
         if A is not outputs[-1]:
-            np.tanh(A, out=A)
+            activate(A)
+    return output(A)
+
+
+def activate(A: Array) -> None:
+    np.tanh(A, out=A)
+
+
+def slope(A: Array) -> Any:
+    """The derivative of `activate`, from its result, which it overwrites."""
+    return np.subtract(1, np.square(A, out=A), out=A)
+
+
+def output(A: Array) -> Array:
+    """Turn logits into probabilities, in place."""
     if len(A) == 1:
         np.exp(np.negative(A, out=A), out=A)  # may overflow: 1 / inf is the right answer, 0
         A += 1
@@ -109,7 +124,7 @@ def train(
                 db += errors @ ones  # BLAS adds up faster than `sum`
                 if layer > 0:
                     errors = product(params[layer][0], errors, out=spare[layer - 1])
-                    errors *= np.subtract(1, np.square(A, out=A), out=A)
+                    errors *= slope(A)
         for (W, b), (dW, db) in zip(params, gradients, strict=True):
             W -= rate * dW
             b -= rate * db

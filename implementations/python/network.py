@@ -44,6 +44,19 @@ def softmax(logits: list[float]) -> list[float]:
     return [power / total for power in powers]
 
 
+def output(logits: list[float]) -> list[float]:
+    return [sigmoid(logits[0])] if len(logits) == 1 else softmax(logits)
+
+
+def activate(z: float) -> float:
+    return math.tanh(z)
+
+
+def slope(activation: float) -> float:
+    """The derivative of `activate`, from its result."""
+    return 1 - activation * activation
+
+
 def affine(inputs: Sequence[float], W: Matrix, b: Vector) -> list[float]:
     outputs = list(b)
     for i, x in enumerate(inputs):
@@ -53,23 +66,23 @@ def affine(inputs: Sequence[float], W: Matrix, b: Vector) -> list[float]:
 
 
 def forward(params: Params, sample: Vector) -> list[list[float]]:
-    """What each layer takes in for one sample, and last the probabilities."""
+    """Return each layer's inputs for one sample, followed by the network's outputs."""
     activations = [list(sample)]
     for W, b in params[:-1]:
-        activations.append([math.tanh(z) for z in affine(activations[-1], W, b)])
+        activations.append([activate(z) for z in affine(activations[-1], W, b)])
     logits = affine(activations[-1], *params[-1])
-    activations.append([sigmoid(logits[0])] if len(logits) == 1 else softmax(logits))
+    activations.append(output(logits))
     return activations
 
 
 def backward(W: Matrix, inputs: list[float], errors: list[float]) -> list[float]:
-    """Carry a layer's errors back to the tanh units that gave it `inputs`."""
+    """Carry a layer's errors back to the units that gave it `inputs`."""
     earlier = []
     for i, x in enumerate(inputs):
         total = 0.0
         for j, weight in enumerate(W[i]):
             total += weight * errors[j]
-        earlier.append(total * (1 - x * x))
+        earlier.append(total * slope(x))
     return earlier
 
 

@@ -67,14 +67,14 @@ def test_a_wide_layer_after_a_narrow_one_is_right_and_compiles_nothing():
     ("rows", "widths", "field"),
     [
         (30_001, (37, 1), "streamed"),
-        (30_001, (451, 1), "far"),
-        (20_001, (450, 9, 3), "pace"),
+        (30_001, (451, 1), "prefetch_passes"),
+        (20_001, (450, 9, 3), "prefetch_step"),
         (70, (300, 300, 5), "slices"),
     ],
 )
 def test_the_paths_for_large_problems_are_right(rows, widths, field, dtype):
-    cuts = planning.plan(widths, rows, np.dtype(dtype).itemsize, True, True).cuts
-    assert getattr(cuts, field) > (field == "slices"), "this shape no longer takes that path"
+    layout = planning.plan(widths, rows, np.dtype(dtype).itemsize, True, True).layout
+    assert getattr(layout, field) > (field == "slices"), "this shape no longer takes that path"
     assert_right(rows, widths, dtype)
 
 
@@ -102,8 +102,8 @@ def results():
 
 def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
     answers = set()
-    for board in map(threads.start, (1, 2, 3, 7)):
-        monkeypatch.setattr(threads, "pool", lambda wanted, board=board: board)
+    for shared in map(threads.start, (1, 2, 3, 7)):
+        monkeypatch.setattr(threads, "pool", lambda wanted, shared=shared: shared)
         answers.update(results() for _ in range(3))
     assert len(answers) == 1
 
@@ -117,8 +117,8 @@ def test_several_python_threads_may_call_at_once():
 def test_a_caller_does_not_wait_for_workers_that_never_come(monkeypatch):
     expected = results()
     monkeypatch.setattr("threading.Thread.start", lambda self: None)
-    board = threads.start(4)
-    monkeypatch.setattr(threads, "pool", lambda wanted: board)
+    shared = threads.start(4)
+    monkeypatch.setattr(threads, "pool", lambda wanted: shared)
     assert results() == expected
 
 

@@ -26,21 +26,23 @@ WIDEST_PREDICTION_WITH_SAMPLES_LAST = 8
 matmul = partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
 
 
+def output(Z: Array, samples_last: bool) -> Array:
+    if Z.shape[0 if samples_last else 1] == 1:
+        return jax.nn.sigmoid(Z)
+    if not samples_last:
+        return jax.nn.softmax(Z)
+    # Class by class, as XLA is slow to reduce a short first axis.
+    powers = jnp.exp(Z - reduce(jnp.maximum, Z))
+    return powers / reduce(jnp.add, powers)
+
+
 def forward(params: Params, X: Array, samples_last: bool) -> list[Array]:
-    """What each layer takes in, and last the probabilities."""
+    """Return each layer's inputs, followed by the network's outputs."""
     activations = [X]
     for layer, (W, b) in enumerate(params, start=1):
         A = activations[-1]
         Z = matmul(W.T, A) + b[:, None] if samples_last else matmul(A, W) + b
-        if layer < len(params):
-            activations.append(jnp.tanh(Z))
-        elif len(b) == 1:
-            activations.append(jax.nn.sigmoid(Z))
-        elif samples_last:  # class by class, as XLA is slow to reduce a short first axis
-            powers = jnp.exp(Z - reduce(jnp.maximum, Z))
-            activations.append(powers / reduce(jnp.add, powers))
-        else:
-            activations.append(jax.nn.softmax(Z))
+        activations.append(jnp.tanh(Z) if layer < len(params) else output(Z, samples_last))
     return activations
 
 

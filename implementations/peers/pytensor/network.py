@@ -33,6 +33,10 @@ def forward(weights: list[Symbol], X: Symbol, logistic: bool) -> tuple[Symbol, S
     return Z, powers / powers.sum(axis=0, keepdims=True)
 
 
+def is_logistic(params: Params) -> bool:
+    return len(params[-1][1]) == 1
+
+
 def shared_weights(depth: int, dtype: str) -> list[Symbol]:
     return [pytensor.shared(np.empty((0,) * ndim, dtype)) for ndim in (2, 1) * depth]
 
@@ -67,7 +71,7 @@ def prepare(X: Array, Y: Array) -> tuple[Array, Array]:
 def train(params: Params, X: Array, Y: Array, lr: float, reg: float, steps: int) -> Params:
     settings = np.array(lr / X.shape[1], X.dtype), np.array(reg, X.dtype)
     with in_use:
-        step, weights = compile_step(len(params), X.dtype.name, len(Y) == 1)
+        step, weights = compile_step(len(params), X.dtype.name, is_logistic(params))
         for weight, value in zip(weights, chain(*params), strict=True):
             weight.set_value(value, borrow=True)
         for _ in range(steps):
@@ -82,5 +86,5 @@ def train_step(params: Params, X: Array, Y: Array, lr: float, reg: float) -> Par
 
 def predict(params: Params, X: Array) -> Array:
     with in_use:
-        function = compile_predict(len(params), X.dtype.name, len(params[-1][1]) == 1)
+        function = compile_predict(len(params), X.dtype.name, is_logistic(params))
         return np.ascontiguousarray(function(X, *chain(*params)))

@@ -26,18 +26,19 @@ MOST_CLASSES_TO_PREDICT_WITH_SAMPLES_LAST = 15
 FEWEST_ACTIVATIONS_TO_COMPILE = 350_000
 
 
+def output(Z: Tensor, axis: int) -> Tensor:
+    return Z.sigmoid_() if Z.shape[axis] == 1 else Z.softmax(axis)
+
+
 def forward(params: Params, X: Tensor, samples_last: bool) -> list[Tensor]:
-    """What each layer takes in, and last the probabilities."""
+    """Return each layer's inputs, followed by the network's outputs."""
     activations = [X]
     for layer, (W, b) in enumerate(params, start=1):
         A = activations[-1]
         Z = torch.addmm(b.unsqueeze(1), W.T, A) if samples_last else torch.addmm(b, A, W)
-        if layer < len(params):
-            activations.append(Z.tanh_())
-        elif W.shape[1] == 1:
-            activations.append(Z.sigmoid_())
-        else:
-            activations.append(Z.softmax(0 if samples_last else 1))
+        activations.append(
+            Z.tanh_() if layer < len(params) else output(Z, 0 if samples_last else 1)
+        )
     return activations
 
 
@@ -59,7 +60,7 @@ def step(params: Params, X: Tensor, Y: Tensor, lr: Tensor, reg: Tensor) -> None:
 
 @cache
 def compiled_step() -> Any:
-    """`torch.compile` needs a C++ compiler. Without one, the step stays eager."""
+    """`step` through `torch.compile`, or as it is where there is no C++ compiler."""
     if not shutil.which(os.environ.get("CXX", "g++")):
         return step
     return torch.compile(step, dynamic=False, recompile_limit=256, options={"compile_threads": 1})
