@@ -8,15 +8,23 @@ import os
 from typing import Any
 
 import jax
+import jax.experimental
 import numpy as np
 from numpy.typing import NDArray
 
 # JAX would reserve three quarters of a GPU that other plugins' workers are using too.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
+# In version 0.7 it is still experimental.
+enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64
+
+
+def on_gpu() -> bool:
+    return bool(jax.default_backend() != "cpu")
+
 
 def to_device(array: NDArray[Any]) -> Any:
-    with jax.enable_x64(True):
+    with enable_x64(True):
         return jax.device_put(array)
 
 
@@ -29,5 +37,4 @@ def synchronize(result: Any) -> None:
 
 
 def device_info() -> dict[str, str]:
-    device = jax.devices()[0]
-    return {} if device.platform == "cpu" else {"device": device.device_kind}
+    return {"device": jax.devices()[0].device_kind} if on_gpu() else {}

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import jax
 import jax.numpy as jnp
 
-from .device import device_info, synchronize, to_device, to_host
+from .device import device_info, enable_x64, synchronize, to_device, to_host
 
 __all__ = ["device_info", "synchronize", "to_device", "to_host"]
 
@@ -19,7 +19,7 @@ def compiled(function: Callable[..., Array]) -> Callable[..., Array]:
 
     @functools.wraps(function)
     def call(*args: Any) -> Array:
-        with jax.enable_x64(True):
+        with enable_x64(True):
             return fast(*args)
 
     return call
