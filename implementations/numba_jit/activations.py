@@ -1,68 +1,93 @@
-"""What happens to a tile between the matrix products, in place."""
+"""The activations, their slopes and the outputs, applied to a tile in place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
-from .elementary import absolute, exp_of_negative, tanh
+from .elementary import exp_of_negative, sigmoids, tanh
+from .settings import ACTIVATIONS, FUNCTIONS, LOSSES
 from .simd import Matrix, Value, Variable, integer
-from .tracing import blocks, loop, traced, when
+from .tracing import blocks, cells, loop, traced, when
 
 
-def slope(activation: Value) -> Value:
-    """The derivative of the hidden activation, from the activation's value."""
-    return activation.like(1) - activation * activation
+class Activation(NamedTuple):
+    apply: Callable[[Value], Value]
+    times_slope: Callable[[Value, Value], Value]
+    """Takes an error and the result of `apply`."""
+
+
+_ELEMENTWISE = {
+    "tanh": Activation(tanh, lambda error, a: error * (a.like(1) - a * a)),
+    "relu": Activation(lambda z: z.at_least(0), lambda error, a: a.like(0).where(a > 0, error)),
+    "sigmoid": Activation(lambda z: sigmoids(z)[0], lambda error, a: error * a * (a.like(1) - a)),
+    "linear": Activation(lambda z: z, lambda error, a: error),
+}
+
+
+def cases(function: Value, names: Sequence[str] = ACTIVATIONS) -> Iterator[Activation]:
+    """Branch on a function's number. The loop's body is traced once for each of `names`."""
+    for name in names:
+        with when(function.equals(FUNCTIONS.index(name))):
+            yield _ELEMENTWISE[name]
 
 
 @traced
-def activate(tile: Matrix) -> None:
-    for unit in loop(tile.rows):
-        for sample in loop(tile.columns, tile.lanes):
-            tile.store(unit, sample, tanh(tile.load(unit, sample, tile.lanes)))
+def activate(tile: Matrix, function: Value) -> None:
+    for activation in cases(function):
+        for cell in cells(tile):
+            tile.store(*cell, activation.apply(tile.load(*cell, tile.lanes)))
 
 
 @traced
-def fill_last_row_with_ones(tile: Matrix) -> None:
-    for sample in loop(tile.columns, tile.lanes):
-        tile.store(tile.rows - 1, sample, tile.zeros(tile.lanes).like(1))
+def multiply_by_slopes(errors: Matrix, activations: Matrix, function: Value) -> None:
+    for activation in cases(function):
+        for cell in cells(errors):
+            error, a = errors.load(*cell, errors.lanes), activations.load(*cell, errors.lanes)
+            errors.store(*cell, activation.times_slope(error, a))
 
 
 @traced
-def logits_to_probabilities(tile: Matrix) -> None:
-    _probabilities(tile, tile.store)
+def logits_to_outputs(tile: Matrix, output: Value) -> None:
+    for unit, sample, value, _ in _outputs(tile, output):
+        tile.store(unit, sample, value)
 
 
 @traced
-def logits_to_errors(tile: Matrix, targets: Matrix, samples: Value) -> None:
-    """Probabilities minus targets, and zero in the padding after the first `samples` columns."""
-
-    def store(unit: Value, sample: Value, p: Value) -> None:
-        tile.store(unit, sample, p - targets.load(unit, sample, p.lanes))
-
-    _probabilities(tile, store)
+def logits_to_errors(
+    tile: Matrix, targets: Matrix, samples: Value, output: Value, loss: Value
+) -> None:
+    """The loss's gradient at the logits, and zero in the padding after `samples` columns."""
+    for unit, sample, value, activation in _outputs(tile, output):
+        error = value - targets.load(unit, sample, value.lanes)
+        if activation:  # Cross-entropy's derivative cancels the slope.
+            squared = loss.equals(LOSSES.index("squared"))
+            error = error.where(squared, activation.times_slope(error, value))
+        tile.store(unit, sample, error)
     for sample in loop(tile.columns, tile.lanes, start=samples & -tile.lanes):
         for unit in loop(tile.rows):
             error = tile.load(unit, sample, tile.lanes)
             tile.store(unit, sample, error.like(0).where(error.before(samples - sample), error))
 
 
-def _sigmoids(z: Value) -> tuple[Value, Value]:
-    """The sigmoids of z and of -z, each accurate however small it is."""
-    small = exp_of_negative(z.like(0) - absolute(z))
-    high = z.like(1) / (small + 1)
-    low = small * high
-    return high.where(z < 0, low), low.where(z < 0, high)
+def _outputs(
+    logits: Matrix, output: Value
+) -> Iterator[tuple[Value, Value, Value, Activation | None]]:
+    """Yield (unit, sample, vector) of the outputs, and their activation unless it is softmax."""
+    for activation in cases(output, ("sigmoid", "tanh", "linear")):
+        for cell in cells(logits):
+            yield *cell, activation.apply(logits.load(*cell, logits.lanes)), activation
+    with when(output.equals(FUNCTIONS.index("softmax"))):
+        for unit, sample, value in _softmax(logits):
+            yield unit, sample, value, None
 
 
-def _probabilities(logits: Matrix, store: Callable[[Value, Value, Value], None]) -> None:
-    lanes = logits.lanes
-    with when(logits.rows.equals(1)):
-        for sample in loop(logits.columns, lanes):
-            store(integer(0), sample, _sigmoids(logits.load(0, sample, lanes))[0])
-    with when(logits.rows.equals(2)):  # Two classes need one exp, of the difference.
+def _softmax(logits: Matrix) -> Iterator[tuple[Value, Value, Value]]:
+    lanes, two_classes = logits.lanes, logits.rows.equals(2)
+    with when(two_classes):  # They need one exp, of the difference.
         for sample in loop(logits.columns, lanes):
             lead = logits.load(0, sample, lanes) - logits.load(1, sample, lanes)
-            for index, p in enumerate(_sigmoids(lead)):
-                store(integer(index), sample, p)
-    with when(logits.rows > 2):
+            for index, p in enumerate(sigmoids(lead)):
+                yield integer(index), sample, p
+    with when(two_classes ^ 1):
         for sample, lanes in blocks(logits.columns, (2 * logits.lanes, logits.lanes)):
             largest = Variable(logits.load(0, sample, lanes))
             for unit in loop(logits.rows, start=1):
@@ -74,4 +99,4 @@ def _probabilities(logits: Matrix, store: Callable[[Value, Value, Value], None])
                 total.value += weight
             scale = total.value.like(1) / total.value
             for unit in loop(logits.rows):
-                store(unit, sample, logits.load(unit, sample, lanes) * scale)
+                yield unit, sample, logits.load(unit, sample, lanes) * scale

@@ -10,7 +10,9 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba import types
 from numba.core.caching import FunctionCache
+from numba.core.ccallback import CFunc
 from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
@@ -25,13 +27,17 @@ REGISTERS = 32 if "+avx512f" in _TARGET or "+neon" in _TARGET else 16
 CACHE_LINE, PAGE = 64, 4096
 
 # Kernels allocate nothing, so they need no reference counts.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-jit = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
-"""Decorates a function that only compiled code calls."""
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
 
 inline = numba.njit(inline="always", **_OPTIONS)
-"""The same, pasted into its caller: Numba would otherwise optimise it once more at each level."""
+"""Decorates a function that is pasted into its compiled callers, and so is optimised only once."""
+
+
+def aligned(size: int, dtype: np.dtype[Any], boundary: int = CACHE_LINE) -> Array:
+    """An empty array that starts at a multiple of `boundary` bytes."""
+    whole = np.empty(size + boundary // dtype.itemsize, dtype)
+    start = -whole.ctypes.data % boundary // dtype.itemsize
+    return whole[start : start + size]
 
 
 class _TolerantCache(FunctionCache):  # type: ignore[misc]
@@ -52,19 +58,40 @@ class _TolerantCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, result)
 
 
-@functools.cache
-def compiled(function: Callable[..., Any], dtype: np.dtype[Any]) -> Callable[..., Any]:
-    """`function` for arrays of `dtype`, callable from Python, without the GIL, cached on disk."""
+def _renamed(function: Callable[..., Any], variant: object) -> FunctionType:
     # Numba notices an edit to the function's own file only, and names the cache file after the
-    # function. So the name covers every source here. With the dtype and the CPU in it too, each
+    # function. So the name covers every source here. With the variant and the CPU in it too, each
     # file has one entry, and processes that compile at the same time cannot mix theirs up.
-    digest = hashlib.sha256(_TARGET.encode() + _SOURCES).hexdigest()[:16]
+    digest = hashlib.sha256(f"{_TARGET}{variant}".encode() + _SOURCES).hexdigest()[:16]
     renamed = FunctionType(function.__code__, function.__globals__)
-    renamed.__qualname__ = f"{function.__name__}_{dtype}_{digest}"
-    dispatcher: Any = numba.njit(renamed, nogil=True, **_OPTIONS)
+    renamed.__qualname__ = f"{function.__name__}_{digest}"
+    return renamed
+
+
+def _with_cache(compiler: Any, function: FunctionType) -> Any:
     with contextlib.suppress(RuntimeError):  # Nowhere to write: compile in every process.
-        dispatcher._cache = _TolerantCache(renamed)
-    return dispatcher  # type: ignore[no-any-return]
+        compiler._cache = _TolerantCache(function)
+    return compiler
+
+
+@functools.cache
+def compiled(function: Callable[..., Any], variant: object) -> Any:
+    """`function`, callable from Python, without the GIL. Each `variant` has its own cache file."""
+    renamed = _renamed(function, variant)
+    return _with_cache(numba.njit(renamed, nogil=True, no_cfunc_wrapper=True, **_OPTIONS), renamed)
+
+
+@functools.cache
+def task(function: Callable[..., None], job_type: Any) -> Any:
+    """`function(jobs, step, layer, chunk, thread)` as a C function, where `jobs[0]` is its job.
+
+    A task is called through its `address`. Linked into its caller, it would be compiled twice.
+    """
+    renamed = _renamed(function, job_type)
+    signature = (types.CPointer(job_type), *[types.int64] * 4), types.void
+    result = _with_cache(CFunc(renamed, signature, locals={}, options=dict(_OPTIONS)), renamed)
+    result.compile()
+    return result
 
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))

@@ -115,3 +115,11 @@ def tanh(x: Value) -> Value:
     odd *= r
     above, below = ((half_power - 0.5).multiply_add(even + odd, part) for part in (odd, even))
     return x.from_bits((above / below).bits() | sign)
+
+
+def sigmoids(z: Value) -> tuple[Value, Value]:
+    """The sigmoids of z and of -z, each accurate however small it is."""
+    small = exp_of_negative(z.like(0) - absolute(z))
+    high = z.like(1) / (small + 1)
+    low = small * high
+    return high.where(z < 0, low), low.where(z < 0, high)

@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 _I64 = ir.IntType(64)
-_TASK = ir.FunctionType(ir.VoidType(), [_I64] * 3)
+_TASK = ir.FunctionType(ir.VoidType(), [_I64] * 5)
 
 # CPython's own locks, which work without the GIL.
 acquire_lock = types.ExternalFunction("PyThread_acquire_lock", types.intc(types.intp, types.intc))
@@ -46,36 +46,21 @@ raise_to = _atomic(lambda builder, cell, value: builder.atomic_rmw("max", cell, 
 
 
 @intrinsic
-def bind(typing_context: Any, function: Any, arguments: Any) -> Any:
-    """A task: the addresses of `function(chunk, thread, *arguments)` and of its arguments.
-
-    Any thread can `call` it, until the function that bound it returns.
-    """
-    inner = function.get_call_type(typing_context, (types.int64, types.int64, *arguments), {})
-    task = types.UniTuple(types.int64, 2)
+def on_stack(_: Any, value: Any) -> Any:
+    """The address of a copy of `value`, which lasts until the calling function returns."""
 
     def generate(context: Any, builder: Any, _: Any, raw: Sequence[Any]) -> Any:
-        saved = cgutils.alloca_once_value(builder, raw[1])
-        entry = ir.Function(builder.module, _TASK, builder.module.get_unique_name("task"))
-        entry.linkage = "internal"
-        body = ir.IRBuilder(entry.append_basic_block())
-        address, chunk, thread = entry.args
-        values = cgutils.unpack_tuple(body, body.load(body.inttoptr(address, saved.type)))
-        result = function.dispatcher.overloads[inner.args]
-        context.add_linking_libs([result.library])
-        context.call_internal_no_propagate(body, result.fndesc, inner, [chunk, thread, *values])
-        body.ret_void()
-        return context.make_tuple(
-            builder, task, [builder.ptrtoint(p, _I64) for p in (entry, saved)]
-        )
+        return builder.ptrtoint(cgutils.alloca_once_value(builder, raw[0]), _I64)
 
-    return task(function, arguments), generate
+    return types.int64(value), generate
 
 
 @intrinsic
-def call(_: Any, code: Any, arguments: Any, chunk: Any, thread: Any) -> Any:
+def call(_: Any, code: Any, job: Any, step: Any, layer: Any, chunk: Any, thread: Any) -> Any:
+    """Call the `compiling.task` whose address is `code`."""
+
     def generate(context: Any, builder: Any, _: Any, raw: Sequence[Any]) -> Any:
         builder.call(builder.inttoptr(raw[0], _TASK.as_pointer()), raw[1:])
         return context.get_dummy_value()
 
-    return types.none(*[types.int64] * 4), generate
+    return types.none(*[types.int64] * 6), generate

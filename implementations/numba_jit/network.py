@@ -1,13 +1,14 @@
 """The `mlp` and `logistic` workloads: lay out the memory, then stay in compiled code."""
 
+import functools
 import threading
 from typing import Any
 
 import numpy as np
 
-from . import passes, planning, threads, updating
-from .compiling import PAGE, Array, compiled
-from .native import bind
+from . import planning, settings, threads
+from .compiling import PAGE, Array, aligned, compiled
+from .jobs import Job, job_type, records
 
 Params = list[tuple[Array, Array]]
 
@@ -16,97 +17,134 @@ _WORK_PER_CALL = 500_000_000
 _workspaces = threading.local()
 
 
-def train(params: Params, X: Array, Y: Array, lr: float, reg: float, steps: int) -> Params:
-    plan = planning.plan(_widths(params), len(X), X.itemsize, training=True, repeats=steps > 1)
-    shared, memory = _resources(plan.layout, X.dtype)
-    flat = np.concatenate([array.ravel() for pair in params for array in pair])
-    addresses = np.empty((len(params), 2), np.int64)
-    kernel, steps_per_call = compiled(_train, X.dtype), 1 + _WORK_PER_CALL // plan.work
-    for done in range(0, steps, steps_per_call):
-        count = min(steps_per_call, steps - done)
-        kernel(shared, *plan.records, addresses, memory, X, Y, flat, float(lr), float(reg), count)
-    return _unflatten(flat, params)
+class _Kernel:
+    """A plan for one shape and dtype, ready to run."""
+
+    def __init__(
+        self,
+        widths: tuple[int, ...],
+        rows: int,
+        dtype: np.dtype[Any],
+        training: bool,
+        repeats: bool,
+    ) -> None:
+        self._layout, layers, stages = planning.plan(
+            widths, rows, dtype.itemsize, training, repeats
+        )
+        self._dtype, self._parallel = dtype, any(stage.chunks > 1 for stage in stages)
+        self.tables = records([self._layout]), records(layers)
+        self.program = threads.Program(stages, job_type(dtype))
+        self.offsets = planning.offsets(widths, dtype.itemsize)
+        # No step is quicker than a few hundred instructions.
+        work = planning.work(widths, rows, dtype.itemsize, training) + 500
+        self.steps_per_call = 1 + _WORK_PER_CALL // work
+
+    def resources(self) -> tuple[threads.SharedState, Array]:
+        """Return the thread pool and a workspace, which is reused: new pages are slow."""
+        shared = threads.pool(self._parallel)
+        size = self._layout.first_scratch + threads.size(shared) * self._layout.scratch
+        memory: Array | None = getattr(_workspaces, self._dtype.char, None)
+        if memory is None or len(memory) < size:
+            memory = aligned(size, self._dtype, PAGE)
+            setattr(_workspaces, self._dtype.char, memory)
+        return shared, memory
 
 
-def train_step(params: Params, X: Array, Y: Array, lr: float, reg: float) -> Params:
-    return train(params, X, Y, lr, reg, 1)
+_kernel = functools.lru_cache(maxsize=256)(_Kernel)
 
 
-def predict(params: Params, X: Array) -> Array:
-    widths = _widths(params)
-    plan = planning.plan(widths, len(X), X.itemsize, training=False, repeats=False)
-    shared, memory = _resources(plan.layout, X.dtype)
-    # The weights stay where they are: with few rows, a copy would take as long as the products.
-    addresses, locate = np.empty((len(params), 2), np.int64), compiled(_locate, X.dtype)
-    for index, (W, b) in enumerate(params):
-        locate(addresses, index, W, b)
-    P = np.empty((len(X), widths[-1]), X.dtype)
-    compiled(_predict, X.dtype)(shared, *plan.records, addresses, memory, X, P)
-    return P
-
-
-def _train(
-    shared: Array,
-    plan: Any,
-    layers: Any,
-    addresses: Array,
-    memory: Array,
+def train(
+    params: Params,
     X: Array,
     Y: Array,
-    flat: Array,
     lr: float,
     reg: float,
     steps: int,
-) -> None:
-    layout, real = plan[0], X.dtype.type
-    for index in range(len(layers)):
-        layer = layers[index]
-        addresses[index, 0] = np.int64(flat.ctypes.data) + layer.weights * flat.itemsize
-        addresses[index, 1] = addresses[index, 0] + layer.inputs * layer.outputs * flat.itemsize
-    common = (layout, layers, addresses, memory, X, Y, real(reg))
-    # Bound once, since a worker must fetch arguments again if they were written to.
-    first = bind(passes.gradient_chunk, (*common, 0))
-    odd = bind(passes.gradient_chunk, (*common, 1))
-    even = bind(passes.gradient_chunk, (*common, 2))
-    update = bind(updating.update_slice, (layout, flat, memory, real(lr / len(X))))
-    for step in range(steps):
-        threads.run(shared, odd if step % 2 else even if step else first, layout.chunks)
-        threads.run(shared, update, layout.slices)
+    activation: str = "tanh",
+    output: str | None = None,
+    loss: str | None = None,
+    batch: int | None = None,
+    optimizer: str = "sgd",
+    state: dict[str, Any] | None = None,
+) -> Params:
+    widths, rows = _widths(params), min(batch or len(X), len(X))
+    codes = settings.encode(widths[-1], activation, output, loss, optimizer)
+    kernel = _kernel(widths, rows, X.dtype, True, steps > 1 and rows == len(X))
+    shared, memory = kernel.resources()
+    flat, params = _flatten(params, kernel.offsets, X.dtype)
+    state = {} if state is None else state
+    moments = _moments(state, settings.MOMENTS[codes.optimizer], flat)
+    first, last = state["steps"], state["steps"] + steps
+    arrays = *kernel.tables, _addresses(params), memory, X, Y, flat, moments
+    job = Job(*arrays, *codes, float(lr), float(reg), first)
+    for start in range(first, last, kernel.steps_per_call):
+        kernel.program.run(shared, job, start, min(start + kernel.steps_per_call, last))
+    state["steps"] = last
+    return params
 
 
-def _predict(
-    shared: Array, plan: Any, layers: Any, addresses: Array, memory: Array, X: Array, P: Array
-) -> None:
-    task = bind(passes.predict_chunk, (plan[0], layers, addresses, memory, X, P))
-    threads.run(shared, task, plan[0].chunks)
+def train_step(
+    params: Params,
+    X: Array,
+    Y: Array,
+    lr: float,
+    reg: float,
+    activation: str = "tanh",
+    output: str | None = None,
+    loss: str | None = None,
+    optimizer: str = "sgd",
+    state: dict[str, Any] | None = None,
+) -> Params:
+    return train(params, X, Y, lr, reg, 1, activation, output, loss, None, optimizer, state)
 
 
-def _locate(addresses: Array, index: int, W: Array, b: Array) -> None:
-    """Record where a layer's W and b are. Unlike a tuple, the table has one type at any depth."""
-    addresses[index, 0], addresses[index, 1] = W.ctypes.data, b.ctypes.data
+def predict(params: Params, X: Array, activation: str = "tanh", output: str | None = None) -> Array:
+    widths = _widths(params)
+    codes = settings.encode(widths[-1], activation, output, None, "sgd")
+    kernel = _kernel(widths, len(X), X.dtype, False, False)
+    shared, memory = kernel.resources()
+    P = np.empty((len(X), widths[-1]), X.dtype)
+    # The weights stay where they are: with few rows, a copy would take as long as the products.
+    job = Job(*kernel.tables, _addresses(params), memory, X, P, memory, memory, *codes)
+    kernel.program.run(shared, job)
+    return P
 
 
 def _widths(params: Params) -> tuple[int, ...]:
     return len(params[0][0]), *[len(b) for _, b in params]
 
 
-def _unflatten(flat: Array, like: Params) -> Params:
-    params, start = [], 0
-    for W, b in like:
+def _flatten(params: Params, offsets: list[int], dtype: np.dtype[Any]) -> tuple[Array, Params]:
+    """Copy `params` into one array, padded with zeros. Returns it, and views shaped like them."""
+    flat, views = aligned(offsets[-1], dtype), []
+    flat.fill(0)
+    for (W, b), start in zip(params, offsets, strict=False):
         middle = start + W.size
-        stop = middle + len(b)
-        params.append((flat[start:middle].reshape(W.shape), flat[middle:stop]))
-        start = stop
-    return params
+        views.append((flat[start:middle].reshape(W.shape), flat[middle : middle + len(b)]))
+        views[-1][0][...], views[-1][1][...] = W, b
+    return flat, views
 
 
-def _resources(layout: planning.Layout, dtype: np.dtype[Any]) -> tuple[Array, Array]:
-    """Return the thread pool and an aligned workspace, which is reused: new pages are slow."""
-    shared = threads.pool(layout.chunks > 1)
-    size = layout.first_scratch + threads.size(shared) * layout.scratch
-    memory: Array | None = getattr(_workspaces, dtype.char, None)
-    if memory is None or len(memory) < size:
-        memory = np.empty(size + PAGE, dtype)
-        memory = memory[-memory.ctypes.data % PAGE // dtype.itemsize :]
-        setattr(_workspaces, dtype.char, memory)
-    return shared, memory
+def _moments(state: dict[str, Any], count: int, flat: Array) -> Array:
+    """The run's `count` moments, end to end. A run's first call makes them."""
+    if "moments" not in state:
+        state.update(
+            steps=0, moments=aligned(count * len(flat), flat.dtype) if count else flat[:0].copy()
+        )
+        state["moments"].fill(0)
+    moments: Array = state["moments"]
+    if len(moments) != count * len(flat) or moments.dtype != flat.dtype:
+        raise ValueError("this state belongs to a run with other layers, dtype or optimizer")
+    return moments
+
+
+def _addresses(params: Params) -> Array:
+    """Where each layer's W and b are. Unlike a tuple of arrays, this has one type at any depth."""
+    addresses, locate = np.empty((len(params), 2), np.int64), compiled(_locate, params[0][0].dtype)
+    for index, (W, b) in enumerate(params):
+        locate(addresses, index, W, b)
+    return addresses
+
+
+def _locate(addresses: Array, index: int, W: Array, b: Array) -> None:
+    addresses[index, 0], addresses[index, 1] = W.ctypes.data, b.ctypes.data

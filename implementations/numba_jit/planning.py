@@ -1,95 +1,61 @@
-"""How a problem is cut into chunks and tiles, and where each piece lies in the workspace.
+"""Which passes suit a problem, how it is cut into chunks and tiles, and where each piece lies.
 
-The layout depends on the problem alone, never on the number of threads, and so do the results.
-The workspace holds each chunk's gradient, then any kept data, then each thread's scratch tiles.
+The plan depends on the problem alone, never on the number of threads, and so do the results.
+The workspace holds what the threads share, and then each thread's scratch.
 """
 
-import functools
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-import numpy as np
-
-from .compiling import CACHE_LINE, PAGE, VECTOR_BYTES, Array
-from .threads import MAX_CHUNKS
+from . import layerwise, passes, streaming, updating
+from .compiling import CACHE_LINE, PAGE, VECTOR_BYTES
+from .jobs import Layer, Layout
+from .threads import MAX_CHUNKS, Stage
 
 _TILE_BYTES = 32 << 10  # Fits the first-level cache.
+_STRIP_BYTES = 8 << 10  # So do a strip of W, its gradient and its two moments.
 _CACHED_BYTES = 4 << 20  # A larger X is likely to come from main memory.
 _LAST_CACHE_BYTES = 48 << 20  # And this one is sure to.
 _MAX_KEPT_BYTES = 32 << 20  # A larger transposed copy is read from main memory, as X itself is.
 _MAX_GRADIENT_BYTES = 64 << 20  # Of all the chunks' gradients: bounds the memory of a large model.
 _WORK_FOR_TWO_CHUNKS = 20_000  # Vector instructions: about 3 microseconds.
-
-
-class Layer(NamedTuple):
-    """Sizes and offsets, here and in `Layout`, count elements."""
-
-    inputs: int
-    outputs: int
-    weights: int
-    """Where its W, and then its b, start among the flat parameters."""
-    tile: int
-    """Where its outputs start in a thread's scratch."""
-    padded: int
-    """Its outputs in whole registers, or 0 if its gradient is better done as a narrow one."""
-    stride: int
-    """From one sample to the next in its transposed errors."""
-
-
-class Layout(NamedTuple):
-    lanes: int
-    chunks: int
-    tiles: int
-    """The most tiles in a chunk."""
-    tile: int
-    """The most samples in a tile."""
-    stride: int
-    """From one row of a tile to the next."""
-    data: int
-    """The size of a tile of X and Y, with which a thread's scratch starts."""
-    transposed_errors: int
-    """Where the transposed errors start in a thread's scratch."""
-    gradient: int
-    """The size of a chunk's gradient."""
-    kept: int
-    """Where the transposed data stays from one step to the next, or 0 if it does not."""
-    first_scratch: int
-    """Where the first thread's scratch starts."""
-    scratch: int
-    """The size of a thread's scratch."""
-    streamed: int
-    """Whether X is read as it is, with no transpose."""
-    prefetch_passes: int
-    """How many passes, 1 or 2, share the prefetching of such an X; 0 if it is small or narrow."""
-    prefetch_step: int
-    """How much of the next rows to prefetch in each turn of the first product's inner loop."""
-    slices: int
-    """How many chunks the update has."""
+# What sending one cache line to another core and back costs, in the same units. It is a third of
+# this between cores that share a cache, and twice this between dies.
+_WORK_FOR_A_LINE = 300
 
 
 class Plan(NamedTuple):
     layout: Layout
-    work: int
-    """Roughly the vector instructions in one pass."""
-    records: tuple[Array, Array]
-    """The layout and the layers as structured arrays, which Numba takes faster than tuples."""
+    layers: list[Layer]
+    stages: list[Stage]
 
 
 def _round_up(number: int, multiple: int) -> int:
     return -(-number // multiple) * multiple
 
 
-@functools.cache  # Numba recognises a dtype fastest if it is the very same object.
-def _dtype(fields: tuple[str, ...]) -> np.dtype[np.void]:
-    return np.dtype([(name, np.int64) for name in fields], align=True)
+def offsets(widths: tuple[int, ...], itemsize: int) -> list[int]:
+    """Where each layer starts among the flat parameters, and last how many there are.
+
+    Every plan has the same, so that one plan can go on with another's moments. A layer starts on a
+    cache line, and one more line at the end lets a register run over.
+    """
+    line = CACHE_LINE // itemsize
+    sizes = [_round_up((inputs + 1) * outputs, line) for inputs, outputs in pairwise(widths)]
+    sizes[-1] += line
+    return [0, *accumulate(sizes)]
 
 
-def _records(rows: list[Layout] | list[Layer]) -> Array:
-    return np.array(rows, _dtype(rows[0]._fields))
+def work(widths: tuple[int, ...], rows: int, itemsize: int, training: bool) -> int:
+    """Roughly the vector instructions in one step over tiles."""
+    parameters = sum((inputs + 1) * outputs for inputs, outputs in pairwise(widths))
+    for_a_vector = parameters * (3 if training else 1) + 4 * widths[0] + 12 * sum(widths[1:])
+    return -(-rows * itemsize // VECTOR_BYTES) * for_a_vector
 
 
-def _chunks(work: int, limit: int) -> int:
+def _chunks(work: int, limit: int, exchanged_bytes: int = 0) -> int:
     """How many chunks to cut `work` into: a power of two, at most `limit`."""
+    work -= _WORK_FOR_A_LINE * exchanged_bytes // CACHE_LINE
     # Each chunk has a fixed cost, so more of them must also be larger ones.
     chunks, needed = 1, _WORK_FOR_TWO_CHUNKS
     while 2 * chunks <= min(limit, MAX_CHUNKS) and work >= needed:
@@ -105,14 +71,19 @@ def _stride(length: int, itemsize: int) -> int:
     return (lines | 1 if lines > 2 else lines) * line
 
 
+def _whole_pages(size: int, itemsize: int) -> int:
+    # The CPU prefetches within a page, so threads had better not share one.
+    return _round_up(size, PAGE // itemsize)
+
+
 def _padded(inputs: int, outputs: int, tile: int, lanes: int) -> int:
-    """`outputs` in whole registers if the wide gradient costs less than the narrow, else 0."""
-    # The wide gradient pays for padding and a transpose; the narrow one, for summing lanes.
+    """`outputs` in whole registers if the gradient is cheaper by `add_product`, else 0."""
+    # That pays for padding and a transpose; `add_dots`, for summing lanes.
     padded = _round_up(outputs, lanes)
     half_block = padded // lanes % 2 * lanes / 4  # An odd register is used less well.
-    wide = (inputs + 6) * (padded + half_block) * tile / lanes
-    narrow = (inputs + 1) * outputs * (tile / lanes + 3)
-    return padded if wide < narrow else 0
+    by_product = (inputs + 6) * (padded + half_block) * tile / lanes
+    by_dots = (inputs + 1) * outputs * (tile / lanes + 3)
+    return padded if by_product < by_dots else 0
 
 
 def _tiles(vectors: int, widths: tuple[int, ...], backward: bool) -> tuple[int, int]:
@@ -124,24 +95,24 @@ def _tiles(vectors: int, widths: tuple[int, ...], backward: bool) -> tuple[int, 
     return tiles, _round_up(-(-vectors // tiles), 2)
 
 
-def _layers(widths: tuple[int, ...], tile: int, start: int, itemsize: int) -> list[Layer]:
-    layers, weights = [], 0
-    for inputs, outputs in pairwise(widths):
+def _tiled_layers(widths: tuple[int, ...], tile: int, start: int, itemsize: int) -> list[Layer]:
+    layers = []
+    for (inputs, outputs), weights in zip(
+        pairwise(widths), offsets(widths, itemsize), strict=False
+    ):
         padded = _padded(inputs, outputs, tile, VECTOR_BYTES // itemsize)
         layers.append(Layer(inputs, outputs, weights, start, padded, _stride(padded, itemsize)))
-        weights += (inputs + 1) * outputs
         start += (outputs + 1) * _stride(tile, itemsize)
     return layers
 
 
-@functools.lru_cache(maxsize=256)
-def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool, repeats: bool) -> Plan:
-    """Lay out a problem. `repeats` says whether the same data is read again, in further steps."""
+def by_tiles(
+    widths: tuple[int, ...], rows: int, itemsize: int, training: bool, repeats: bool
+) -> Plan:
+    """The threads share out the rows. `repeats` says whether further steps read the same ones."""
     lanes, line = VECTOR_BYTES // itemsize, CACHE_LINE // itemsize
     vectors = max(1, -(-rows // lanes))
-    parameters = sum((inputs + 1) * outputs for inputs, outputs in pairwise(widths))
-    work = vectors * (parameters * (3 if training else 1) + 4 * widths[0] + 12 * sum(widths[1:]))
-    gradient = _round_up(parameters + lanes, line) if training else 0
+    gradient = offsets(widths, itemsize)[-1] if training else 0
     uncached = rows * widths[0] * itemsize > _CACHED_BYTES
     streamed = widths[1:] == (1,) and widths[0] >= lanes and (uncached or not repeats)
 
@@ -149,37 +120,86 @@ def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool, repe
     worthwhile = rows // 64
     if training:
         worthwhile = min(rows // 256, _MAX_GRADIENT_BYTES // (gradient * itemsize))
-    chunks = _chunks(work, min(vectors, max(2, worthwhile)))
+    limit = min(vectors, max(2, worthwhile))
+    chunks = _chunks(work(widths, rows, itemsize, training), limit, gradient * itemsize)
     tiles, length = _tiles(-(-vectors // chunks), widths, training and not streamed)
     tile = length * lanes
     stride = _stride(tile, itemsize)
 
     data = ((0 if streamed else widths[0]) + 1 + widths[-1]) * stride
-    layers = _layers(widths, tile, data, itemsize)
-    transposed_errors = layers[-1].tile + (widths[-1] + 1) * stride
+    layers = _tiled_layers(widths, tile, data, itemsize)
+    transposed_errors = layers[-1].values + (widths[-1] + 1) * stride
+    scratch = transposed_errors + tile * max(layer.stride for layer in layers)
     keeps = repeats and not streamed and chunks * tiles * data * itemsize <= _MAX_KEPT_BYTES
     kept_size = chunks * tiles * data if keeps else 0
     prefetches = uncached and not keeps and widths[0] >= 16
     far = widths[0] >= 32 and rows * widths[0] * itemsize > _LAST_CACHE_BYTES
     layout = Layout(
-        lanes=lanes,
+        batch=rows,
         chunks=chunks,
-        tiles=tiles,
         tile=tile,
         stride=stride,
+        first_scratch=_whole_pages(chunks * gradient + kept_size, itemsize),
+        scratch=_whole_pages(scratch, itemsize),
+        tiles=tiles,
         data=data,
         transposed_errors=transposed_errors,
         gradient=gradient,
         kept=chunks * gradient if keeps else 0,
-        # The CPU prefetches within a page, so threads had better not share one.
-        first_scratch=_round_up(chunks * gradient + kept_size, PAGE // itemsize),
-        scratch=_round_up(
-            transposed_errors + tile * max(layer.stride for layer in layers), PAGE // itemsize
-        ),
-        streamed=streamed,
         prefetch_passes=(2 if training else 1) if far else 0,
         # A turn multiplies 2 registers of samples by 8 units' weights.
         prefetch_step=min(line, -(-16 * lanes // widths[1])) if prefetches else 0,
-        slices=_chunks(3 * chunks * parameters // lanes, chunks),
+        # Most of an update's work is to fetch the other cores' gradients.
+        slices=_chunks(_WORK_FOR_A_LINE * (chunks - 1) * gradient // line, chunks),
     )
-    return Plan(layout, work, (_records([layout]), _records(layers)))
+    module = streaming if streamed else passes
+    if not training:
+        return Plan(layout, layers, [Stage(module.predict_chunk, chunks)])
+    stages = [Stage(module.gradient_chunk, chunks), Stage(updating.update_slice, layout.slices)]
+    return Plan(layout, layers, stages)
+
+
+def by_layers(widths: tuple[int, ...], rows: int, itemsize: int) -> Plan:
+    """The threads share out the weights, as `layerwise.py` describes."""
+    layers: list[Layer] = []
+    lanes, start = VECTOR_BYTES // itemsize, 0
+    for (inputs, outputs), weights in zip(
+        pairwise(widths), offsets(widths, itemsize), strict=False
+    ):
+        padded = _round_up(outputs, lanes)
+        stride = _stride(padded, itemsize)
+        # An update costs about as much as four samples. A slice needs rows to pay for its plane.
+        limit = min(-(-inputs // layerwise.SLICE_UNIT), max(2, inputs // max(256, 2 * rows)))
+        exchanged = rows * (padded + (inputs if layers else 0)) * itemsize
+        slices = _chunks(3 * (rows + 4) * inputs * padded // lanes, limit, exchanged)
+        strip = _round_up(-(-_STRIP_BYTES // (outputs * itemsize)), 8)
+        layers.append(Layer(inputs, outputs, weights, start, padded, stride, slices, strip))
+        start += max(2, slices) * rows * stride
+
+    vectors, tile = -(-rows // lanes), 2 * lanes
+    chunks = min(layers[-1].slices, vectors)
+    stride = _stride(tile, itemsize)
+    strips = [layer.strip * layer.outputs + lanes for layer in layers]
+    scratch = _whole_pages(max(2 * widths[-1] * stride, *strips), itemsize)
+    layout = Layout(rows, chunks, tile, stride, _whole_pages(start, itemsize), scratch)
+    forward, backward = (
+        [Stage(function, layer.slices, index) for index, layer in enumerate(layers)]
+        for function in (layerwise.forward_slice, layerwise.backward_slice)
+    )
+    errors = Stage(layerwise.errors_chunk, chunks, len(layers) - 1)
+    return Plan(layout, layers, [*forward, errors, *reversed(backward)])
+
+
+def _is_faster_by_layers(widths: tuple[int, ...], rows: int, itemsize: int) -> bool:
+    # Tiles pay, for each weight, for their empty lanes and for a pass over a whole gradient. Layers
+    # pay for passes over each sample's values, and for their stages. The three constants were
+    # fitted to the times of both plans on 600 random shapes.
+    lanes = VECTOR_BYTES // itemsize
+    saved = offsets(widths, itemsize)[-1] * (3 * (-rows % lanes) + 12)
+    return saved > 72 * rows * sum(widths[1:]) + 1000 * lanes * (len(widths) - 1)
+
+
+def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool, repeats: bool) -> Plan:
+    if training and _is_faster_by_layers(widths, rows, itemsize):
+        return by_layers(widths, rows, itemsize)
+    return by_tiles(widths, rows, itemsize, training, repeats)

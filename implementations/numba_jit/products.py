@@ -1,12 +1,11 @@
-"""The three matrix products of a layer, on blocks that stay in registers.
+"""Matrix products, on blocks that stay in registers.
 
-A tile holds one unit a row and one sample a column, and is padded to whole registers.
-For the gradient, `inputs` has one more row, of ones, and `gradient` ends with the bias's row.
+The dimension that lies along the lanes is padded to whole registers.
 """
 
 from collections.abc import Callable, Iterator
 
-from .activations import slope
+from .activations import cases
 from .compiling import REGISTERS
 from .simd import Matrix, Value, Variable, integer, join
 from .tracing import blocks, loop, traced, when
@@ -27,11 +26,10 @@ def _product(
     left: Callable[[Value, Value], Value],
     right: Matrix,
     rows: Value,
-    depth: Value,
     start: Callable[[Value], Value] | None = None,
     meanwhile: Callable[[], None] | None = None,
-) -> Iterator[tuple[Value, Value, Value]]:
-    """Yield (row, column, vector) of left @ right, plus `start(row)`.
+) -> Iterator[list[tuple[Value, Value, Value]]]:
+    """Yield left @ right, plus `start(row)`, a block at a time: a list of (row, column, vector).
 
     Each vector loaded from `right` meets a whole block of rows, so the CPU mostly multiplies.
     """
@@ -40,14 +38,13 @@ def _product(
         for column, lanes in blocks(right.columns, [n * right.lanes for n in _BLOCKS[height]]):
             zero = right.zeros(lanes)
             sums = [Variable(zero.like(start(row)) if start else zero) for row in block]
-            for k in loop(depth):
+            for k in loop(right.rows):
                 if meanwhile:
                     meanwhile()
                 vector = right.load(k, column, lanes)
                 for row, total in zip(block, sums, strict=True):
                     total.value += vector * left(row, k)
-            for row, total in zip(block, sums, strict=True):
-                yield row, column, total.value
+            yield [(row, column, total.value) for row, total in zip(block, sums, strict=True)]
 
 
 @traced
@@ -61,58 +58,56 @@ def apply_weights(
         X.prefetch(X.rows, fetched.value)
         fetched.value += prefetch_step
 
-    for condition, meanwhile in ((prefetch_step > 0, fetch), (prefetch_step < 1, None)):
-        with when(condition):
-            for unit, sample, vector in _product(
-                lambda unit, k: W[k, unit],
-                inputs,
-                W.columns,
-                W.rows,
-                lambda unit: b[0, unit],
-                meanwhile,
-            ):
-                outputs.store(unit, sample, vector)
+    for block in _product(lambda i, k: W[k, i], inputs, W.columns, lambda i: b[0, i], fetch):
+        for unit, sample, vector in block:
+            outputs.store(unit, sample, vector)
 
 
 @traced
-def propagate_errors(W: Matrix, errors: Matrix, inputs: Matrix) -> None:
+def propagate_errors(W: Matrix, errors: Matrix, inputs: Matrix, function: Value) -> None:
     """Replace the activations in `inputs` by (W @ errors) times their slopes."""
-    for unit, sample, vector in _product(lambda unit, k: W[unit, k], errors, W.rows, W.columns):
-        activation = inputs.load(unit, sample, vector.lanes)
-        inputs.store(unit, sample, vector * slope(activation))
+    for block in _product(lambda i, k: W[i, k], errors, W.rows):
+        for activation in cases(function):
+            for unit, sample, vector in block:
+                a = inputs.load(unit, sample, vector.lanes)
+                inputs.store(unit, sample, activation.times_slope(vector, a))
 
 
 @traced
-def add_wide_gradient(inputs: Matrix, errors_by_sample: Matrix, gradient: Matrix) -> None:
-    """gradient += inputs @ errors_by_sample, with output units along the lanes.
-
-    The errors are padded with zeros, so what runs past the end of a row adds nothing.
-    """
-    for row, unit, vector in _product(
-        lambda row, k: inputs[row, k], errors_by_sample, gradient.rows, errors_by_sample.rows
-    ):
-        gradient.add(row, unit, vector)
+def add_product(left: Matrix, right: Matrix, sums: Matrix) -> None:
+    """sums += left @ right. Where `right` is padded with zeros, `sums` needs no padding."""
+    for block in _product(lambda i, k: left[i, k], right, sums.rows):
+        for row, column, vector in block:
+            sums.add(row, column, vector)
 
 
 @traced
-def add_narrow_gradient(inputs: Matrix, errors: Matrix, gradient: Matrix) -> None:
-    """gradient += inputs @ errors.T, with samples along the lanes, which few units cannot fill."""
-    lanes = inputs.lanes
-    for unit, width in blocks(gradient.columns, list(_DOTS)):
-        for top, height in blocks(gradient.rows, _DOTS[width]):
+def add_transposed_product(left: Matrix, right: Matrix, sums: Matrix) -> None:
+    """sums += left.T @ right, likewise."""
+    for block in _product(lambda i, k: left[k, i], right, sums.rows):
+        for row, column, vector in block:
+            sums.add(row, column, vector)
+
+
+@traced
+def add_dots(left: Matrix, right: Matrix, sums: Matrix) -> None:
+    """sums += left @ right.T, with each dot product along the lanes. `sums` needs no padding."""
+    lanes = left.lanes
+    for column, width in blocks(sums.columns, list(_DOTS)):
+        for top, height in blocks(sums.rows, _DOTS[width]):
             cells = [(i, j) for i in range(height) for j in range(width)]
-            sums = [Variable(inputs.zeros(lanes)) for _ in cells]
-            for sample in loop(inputs.columns, lanes):
-                left = [inputs.load(top + i, sample, lanes) for i in range(height)]
-                right = [errors.load(unit + j, sample, lanes) for j in range(width)]
-                for (i, j), total in zip(cells, sums, strict=True):
-                    total.value += left[i] * right[j]
-            totals = sum_each([total.value for total in sums])
-            with when(gradient.columns.equals(width)):
-                gradient.add(top, 0, totals.pick(range(height * width)))
-            with when(gradient.columns > width):
+            dots = [Variable(left.zeros(lanes)) for _ in cells]
+            for k in loop(left.columns, lanes):
+                lefts = [left.load(top + i, k, lanes) for i in range(height)]
+                rights = [right.load(column + j, k, lanes) for j in range(width)]
+                for (i, j), total in zip(cells, dots, strict=True):
+                    total.value += lefts[i] * rights[j]
+            totals = sum_each([total.value for total in dots])
+            with when(sums.stride.equals(width * sums.itemsize)):
+                sums.add(top, 0, totals.pick(range(height * width)))
+            with when(sums.stride > width * sums.itemsize):
                 for i in range(height):
-                    gradient.add(top + i, unit, totals.pick(range(i * width, (i + 1) * width)))
+                    sums.add(top + i, column, totals.pick(range(i * width, (i + 1) * width)))
 
 
 def sum_each(vectors: list[Value]) -> Value:

@@ -69,6 +69,8 @@ class Value:
         """`other` with this value's type, repeated in every lane if it is one number."""
         if not isinstance(other, Value):
             other = Value(self.element(other))
+        elif (other.element, self.element) == (ir.DoubleType(), ir.FloatType()):
+            other = Value(BUILDER.get().fptrunc(other.raw, self.element))
         return other.repeated(self.lanes) if self.lanes and not other.lanes else other
 
     def repeated(self, lanes: int) -> Value:
@@ -88,6 +90,9 @@ class Value:
         """self * factor + addend. LLVM fuses that by itself, unless the product is used twice."""
         name = f"llvm.fmuladd.v{self.lanes}f{self.info.bits}"
         return Value(_call(name, self.raw.type, self.raw, factor.raw, addend.raw))
+
+    def sqrt(self) -> Value:
+        return Value(_call(f"llvm.sqrt.v{self.lanes}f{self.info.bits}", self.raw.type, self.raw))
 
     def all(self) -> Value:
         """Whether a condition holds in every lane."""

@@ -7,17 +7,19 @@ that is asleep or has no core costs nothing. A second caller finds the pool take
 import functools
 import os
 import threading
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiling import compiled, jit
+from .compiling import CACHE_LINE, aligned, compiled, inline, task
 from .native import (
     acquire_lock,
     allocate_lock,
     call,
+    on_stack,
     raise_to,
     read,
     release_lock,
@@ -32,7 +34,7 @@ SharedState = NDArray[np.int64]
 MAX_CHUNKS = 64
 # Rows: one for each chunk, holding the id of the last task to claim it; these; one for each thread.
 _TASK, _OWNER, _THREADS = range(MAX_CHUNKS, MAX_CHUNKS + 3)
-_TASK_ID, _CODE, _ARGUMENTS = range(3)  # Columns of the task's row.
+_TASK_ID, _CODE, _JOB, _STEP, _LAYER = range(5)  # Columns of the task's row.
 _ASLEEP, _LOCK = range(2)  # Columns of a thread's row.
 # A task's id is serial * _SERIAL + 2 * chunks. One more than the id marks a chunk as finished.
 _SERIAL = 4 * MAX_CHUNKS
@@ -51,7 +53,8 @@ def thread_count() -> int:
 
 def start(threads: int) -> SharedState:
     """A pool of the caller and `threads - 1` workers."""
-    shared = np.zeros((_THREADS + threads, 16), np.int64)
+    shared = aligned((_THREADS + threads) * 16, np.dtype(np.int64), 2 * CACHE_LINE).reshape(-1, 16)
+    shared.fill(0)
     for thread in range(1, threads):
         serve = compiled(_serve, shared.dtype)
         serve(shared, 0)  # Compiles it here, where an error can be seen and no fork can interrupt.
@@ -73,7 +76,7 @@ def size(shared: SharedState) -> int:
     return len(shared) - _THREADS
 
 
-@jit
+@inline
 def share(length: int, unit: int, chunks: int, chunk: int) -> tuple[int, int]:
     """The start and stop of one of `chunks` even shares of `length`, cut at multiples of `unit`."""
     units = (length + unit - 1) // unit
@@ -81,17 +84,49 @@ def share(length: int, unit: int, chunks: int, chunk: int) -> tuple[int, int]:
     return start, min(stop, length)
 
 
-@jit
-def run(shared: SharedState, task: Any, chunks: int) -> None:
-    """Call a task from `native.bind` on every chunk, and return when all are finished."""
+class Stage(NamedTuple):
+    """One parallel region: a `compiling.task`, called for one layer on each of its chunks."""
+
+    function: Callable[..., None]
+    chunks: int
+    layer: int = 0
+
+
+class Program:
+    """The stages of a step, compiled for jobs of one type."""
+
+    def __init__(self, stages: Sequence[Stage], job_type: Any) -> None:
+        rows = [(task(function, job_type).address, *rest) for function, *rest in stages]
+        self._stages = np.array(rows, np.int64)
+        self._run = compiled(_run_steps, job_type)
+
+    def run(self, shared: SharedState, job: tuple[Any, ...], first: int = 0, last: int = 1) -> None:
+        """Do the steps from `first` up to `last`, in one compiled call."""
+        self._run(shared, self._stages, first, last, *job)
+
+
+def _run_steps(shared: SharedState, stages: Any, first: int, last: int, *fields: Any) -> None:
+    job = on_stack(fields)
+    for step in range(first, last):
+        for index in range(len(stages)):
+            _run_stage(shared, stages[index, 0], job, step, stages[index, 2], stages[index, 1])
+
+
+@inline
+def _run_stage(
+    shared: SharedState, code: int, job: int, step: int, layer: int, chunks: int
+) -> None:
+    """Call a task on every chunk, and return when all are finished."""
     threads = min(len(shared) - _THREADS, chunks)
     if threads <= 1 or swap(shared, _OWNER, 0, 1):
         for chunk in range(chunks):
-            call(task[0], task[1], chunk, 0)
+            call(code, job, step, layer, chunk, 0)
         return
     task_id = (read(shared, _TASK, _TASK_ID, 0) // _SERIAL + 1) * _SERIAL + 2 * chunks
-    write(shared, _TASK, _CODE, task[0])
-    write(shared, _TASK, _ARGUMENTS, task[1])
+    write(shared, _TASK, _CODE, code)
+    write(shared, _TASK, _JOB, job)
+    write(shared, _TASK, _STEP, step)
+    write(shared, _TASK, _LAYER, layer)
     swap(shared, _TASK, _TASK_ID, task_id)
     for row in range(_THREADS + 1, _THREADS + threads):
         if read(shared, row, _ASLEEP, 0) and swap(shared, row, _ASLEEP, 0):
@@ -106,7 +141,7 @@ def run(shared: SharedState, task: Any, chunks: int) -> None:
     write(shared, _OWNER, 0, 0)
 
 
-@jit
+@inline
 def _work(shared: SharedState, task_id: int, thread: int) -> bool:
     """Do every chunk that is still unclaimed. False if the task has too few for this thread."""
     chunks = task_id % _SERIAL // 2
@@ -119,7 +154,9 @@ def _work(shared: SharedState, task_id: int, thread: int) -> bool:
         chunk = turn % chunks
         if read(shared, chunk, 0, 0) < task_id and raise_to(shared, chunk, 0, task_id) < task_id:
             # The caller now waits for this chunk, so the task's row still describes this task.
-            call(read(shared, _TASK, _CODE, 0), read(shared, _TASK, _ARGUMENTS, 0), chunk, thread)
+            code, job = read(shared, _TASK, _CODE, 0), read(shared, _TASK, _JOB, 0)
+            step, layer = read(shared, _TASK, _STEP, 0), read(shared, _TASK, _LAYER, 0)
+            call(code, job, step, layer, chunk, thread)
             write(shared, chunk, 0, task_id + 1)
     return True
 

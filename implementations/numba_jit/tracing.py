@@ -135,6 +135,13 @@ def blocks(length: Value, sizes: Sequence[int]) -> Iterator[tuple[Value, int]]:
             done.value = start + size
 
 
+def cells(matrix: Matrix) -> Iterator[tuple[Value, Value]]:
+    """The (row, column) of each register's worth of a matrix, row by row."""
+    for row in loop(matrix.rows):
+        for column in loop(matrix.columns, matrix.lanes):
+            yield row, column
+
+
 def covering(length: Value, size: int) -> Iterator[Value]:
     """Starts of blocks that cover `length` >= `size`. The last may overlap the one before."""
     for start in loop(length, size):

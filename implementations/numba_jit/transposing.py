@@ -9,12 +9,18 @@ from .tracing import covering, loop, traced, when
 _AHEAD_BYTES = 16 << 10  # Hides the latency of memory, and fits the first-level cache.
 
 
+def _is_too_small(matrix: Matrix) -> Value:
+    """Whether a matrix has too few rows, or too few columns in long rows, to move by vectors."""
+    narrow = (matrix.columns < 4) & (matrix.stride > 4 * matrix.itemsize)
+    return (matrix.rows < matrix.lanes) | narrow
+
+
 def _cases(matrix: Matrix) -> Iterator[tuple[int, bool]]:
     """Branch on the shape, yielding how many columns to move at once and whether that is all.
 
-    If it is, the rows are one run of memory. There must be a register's worth of them.
+    If it is, the rows are one run of memory.
     """
-    enough = matrix.rows >= matrix.lanes
+    enough = _is_too_small(matrix) ^ 1
     for width in (1, 2, 3, 4):
         with when(enough & matrix.stride.equals(width * matrix.itemsize)):
             yield width, True
@@ -27,8 +33,8 @@ def _cases(matrix: Matrix) -> Iterator[tuple[int, bool]]:
         yield min(4, matrix.lanes), False
 
 
-def _cells_of_few_rows(matrix: Matrix) -> Iterator[tuple[Value, Value]]:
-    with when(matrix.rows < matrix.lanes):
+def _cells_if_too_small(matrix: Matrix) -> Iterator[tuple[Value, Value]]:
+    with when(_is_too_small(matrix)):
         for row in loop(matrix.rows):
             for column in loop(matrix.columns):
                 yield row, column
@@ -51,7 +57,7 @@ def to_columns(source: Matrix, tile: Matrix) -> None:
     for top in loop(tile.columns, lanes, start=source.rows & -lanes):
         for column in loop(source.columns):
             tile.store(column, top, tile.zeros(lanes))
-    for row, column in _cells_of_few_rows(source):
+    for row, column in _cells_if_too_small(source):
         tile.store(column, row, source[row, column])
     for width, whole_rows in _cases(source):
         for top in covering(source.rows, lanes):
@@ -72,7 +78,7 @@ def to_columns(source: Matrix, tile: Matrix) -> None:
 def to_rows(tile: Matrix, target: Matrix) -> None:
     """Fill the rows of `target` from the first columns of `tile`."""
     lanes = tile.lanes
-    for row, column in _cells_of_few_rows(target):
+    for row, column in _cells_if_too_small(target):
         target.store(row, column, tile[column, row])
     for width, whole_rows in _cases(target):
         for top in covering(target.rows, lanes):

@@ -1,13 +1,14 @@
 """The `vector` workload: one SIMD loop for each function, in chunks on the pool's threads."""
 
+import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
 from . import elementary, threads
-from .compiling import CACHE_LINE, Array, compiled, jit
-from .native import bind
+from .compiling import CACHE_LINE, Array
 from .products import sum_each
 from .simd import Matrix, Value, Variable
 from .tracing import blocks, traced, view, when
@@ -15,6 +16,7 @@ from .tracing import blocks, traced, view, when
 _AHEAD_BYTES = 1024  # Far enough to hide the latency of the last cache.
 _MAX_DOT_CHUNKS = 16  # Memory is saturated by fewer threads than this.
 _MIN_CHUNK_BYTES = 64 << 10  # Less takes no longer than handing it to another thread.
+_NO_SUMS = np.empty(0)
 _FORMULAS: tuple[Callable[[Value, Value], Value], ...] = (
     lambda v, c: elementary.exp(v),
     lambda v, c: elementary.log(v),
@@ -47,49 +49,52 @@ def _sum_of_products(a: Matrix, b: Matrix) -> Value:
     return long + short + single
 
 
-@jit
-def _elementwise_chunk(
-    chunk: int, thread: int, chunks: int, formula: int, v: Array, c: float, result: Array
-) -> None:
-    start, stop = threads.share(len(v), 128, chunks, chunk)
-    size = stop - start
-    _evaluate(view(v, start, 1, size, 0), formula, c, view(result, start, 1, size, 0))
+class _Job(NamedTuple):
+    v: Array
+    other: Array
+    """The second operand of `dot`, or where the results go."""
+    sums: Array
+    """In `dot`, where each chunk's sum goes."""
+    chunks: int
+    formula: int = 0
+    c: float = 0.0
 
 
-def _elementwise(
-    shared: Array, chunks: int, formula: int, v: Array, c: float, result: Array
-) -> None:
-    task = bind(_elementwise_chunk, (chunks, formula, v, v.dtype.type(c), result))
-    threads.run(shared, task, chunks)
+def _elementwise_chunk(jobs: Any, step: int, layer: int, chunk: int, thread: int) -> None:
+    job = jobs[0]
+    start, stop = threads.share(len(job.v), 128, job.chunks, chunk)
+    v, result = view(job.v, start, 1, stop - start, 0), view(job.other, start, 1, stop - start, 0)
+    _evaluate(v, job.formula, job.c, result)
 
 
-@jit
-def _dot_chunk(chunk: int, thread: int, a: Array, b: Array, sums: Array) -> None:
-    start, stop = threads.share(len(a), 128, len(sums), chunk)
-    size = stop - start
-    sums[chunk] = _sum_of_products(view(a, start, 1, size, 0), view(b, start, 1, size, 0))
+def _dot_chunk(jobs: Any, step: int, layer: int, chunk: int, thread: int) -> None:
+    job = jobs[0]
+    start, stop = threads.share(len(job.v), 128, job.chunks, chunk)
+    a, b = view(job.v, start, 1, stop - start, 0), view(job.other, start, 1, stop - start, 0)
+    job.sums[chunk] = _sum_of_products(a, b)
 
 
-def _dot(shared: Array, a: Array, b: Array, sums: Array) -> float:
-    threads.run(shared, bind(_dot_chunk, (a, b, sums)), len(sums))
-    total = 0.0
-    for chunk in range(len(sums)):
-        total += sums[chunk]
-    return total
+@functools.cache
+def _program(function: Callable[..., None], chunks: int, dtype: np.dtype[Any]) -> threads.Program:
+    job_type = numba.typeof(_Job(np.empty(0, dtype), np.empty(0, dtype), _NO_SUMS, chunks))
+    return threads.Program([threads.Stage(function, chunks)], job_type)
 
 
 def _apply(formula: int, v: Array, c: float = 0.0) -> Array:
     shared = threads.pool(v.nbytes >= 2 * _MIN_CHUNK_BYTES)
     chunks = min(v.nbytes // _MIN_CHUNK_BYTES or 1, 2 * threads.size(shared), threads.MAX_CHUNKS)
     result = np.empty(len(v), v.dtype)
-    compiled(_elementwise, v.dtype)(shared, chunks, formula, v, c, result)
+    job = _Job(v, result, _NO_SUMS, chunks, formula, c)
+    _program(_elementwise_chunk, chunks, v.dtype).run(shared, job)
     return result
 
 
 def dot(a: Array, b: Array) -> Any:
     # The order of a sum shows in its result, so these chunks must not depend on the threads.
-    sums = np.empty(min(a.nbytes // _MIN_CHUNK_BYTES or 1, _MAX_DOT_CHUNKS))
-    return a.dtype.type(compiled(_dot, a.dtype)(threads.pool(len(sums) > 1), a, b, sums))
+    chunks = min(a.nbytes // _MIN_CHUNK_BYTES or 1, _MAX_DOT_CHUNKS)
+    job = _Job(a, b, np.empty(chunks), chunks)
+    _program(_dot_chunk, chunks, a.dtype).run(threads.pool(chunks > 1), job)
+    return a.dtype.type(sum(job.sums.tolist()))
 
 
 def exp(v: Array) -> Array:

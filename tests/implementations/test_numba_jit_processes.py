@@ -18,10 +18,11 @@ ROOT = Path(__file__).parents[2]
 HELPERS = "from tests.implementations.test_numba_jit import *\n"
 ABS = """
 import numpy as np
+from numba.core import event
 from harness_implementations.numba_jit import vector
-value = vector.abs(np.array([-3.0]))[0]
-kernel = vector.compiled(vector._elementwise, np.dtype(float))
-print(value, "loaded" if kernel.stats.cache_hits else "compiled")
+with event.install_recorder("numba:run_pass") as passes:
+    value = vector.abs(np.array([-3.0]))[0]
+print(value, "compiled" if passes.buffer else "loaded")
 """
 
 
@@ -98,12 +99,12 @@ def test_it_runs_with_nowhere_to_cache(package, tmp_path):
 
 def test_a_second_process_loads_the_network_kernels():
     source = """
-assert_right(5000, (2, 4, 2))
-for kernel in (network._train, network._predict):
-    print(len(network.compiled(kernel, np.dtype("float32")).stats.cache_misses))
+with event.install_recorder("numba:run_pass") as passes:
+    assert_right(5000, (2, 4, 2))
+print(len(passes.buffer))
 """
     python(HELPERS + source)
-    assert python(HELPERS + source).split() == ["0", "0"]
+    assert python(HELPERS + source) == "0"
 
 
 @pytest.mark.parametrize(
