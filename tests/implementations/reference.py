@@ -115,7 +115,7 @@ class Caller:
 
     def _call(self, function, params, X, Y, *numbers, **settings):
         layers = (X.shape[1], *(len(b) for _, b in params))
-        offered = {"layers": layers, "batch": settings.get("batch")}
+        offered = {"layers": layers, **settings}
         data = self._up(X), self._up(Y)
         if prepare := getattr(self.module, "prepare", None):
             named = inspect.signature(prepare).parameters

@@ -72,10 +72,16 @@ def test_it_trains_and_predicts_with_each_setting(name):
 
 
 @pytest.mark.parametrize("name", OURS + PEERS)
-@pytest.mark.parametrize("batch", [None, 1, 4, 12, 50])
+@pytest.mark.parametrize("batch", [None, 1, 14, 40, 42, 50])
 def test_batches_may_have_any_size(name, batch):
     settings = {"activation": "relu", "optimizer": "adam", "batch": batch}
-    assert_trains(load(name), *problem(12, (3, 5, 4)), 14, **settings)
+    assert_trains(load(name), *problem(42, (3, 5, 4)), 44, **settings)
+
+
+@pytest.mark.parametrize("name", ["jax", "torch"])
+@pytest.mark.parametrize(("output", "loss"), OUTPUTS_AND_LOSSES[1:])
+def test_each_output_is_right_with_the_samples_last(name, output, loss):
+    assert_trains(load(name), *problem(50, (3, 5, 14)), 3, output=output, loss=loss, batch=40)
 
 
 @pytest.mark.parametrize("name", [name for name in OURS + PEERS if name != "pytensor"])

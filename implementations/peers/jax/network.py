@@ -23,6 +23,7 @@ Array: TypeAlias = Any
 Params: TypeAlias = list[tuple[Array, Array]]
 
 # Narrow layers vectorise only along the samples, so those go last; wide ones do better by row.
+FEWEST_ROWS_WITH_SAMPLES_LAST = 13
 MOST_CLASSES_WITH_SAMPLES_LAST = 12
 WIDEST_PREDICTION_WITH_SAMPLES_LAST = 8
 
@@ -77,8 +78,9 @@ def update(optimizer: str, p: Array, g: Array, moments: list[Array], lr: Array, 
     return p - lr * root / first * u / (jnp.sqrt(v) + EPSILON * root), [u, v]
 
 
-def has_samples_last(outputs: int, rows: int) -> bool:
-    return outputs <= MOST_CLASSES_WITH_SAMPLES_LAST
+def has_samples_last(rows: int, outputs: int, output: str | None) -> bool:
+    most = MOST_CLASSES_WITH_SAMPLES_LAST if output in (None, "softmax") else rows
+    return rows >= FEWEST_ROWS_WITH_SAMPLES_LAST and outputs <= most
 
 
 def forward(params: Params, X: Array, model: Model, samples_last: bool) -> list[Array]:
@@ -160,9 +162,11 @@ def compiled_predict(params: Params, X: Array, model: Model) -> Array:
     return forward(params, X, model, samples_last=False)[-1]
 
 
-def prepare(X: Array, Y: Array, batch: int | None = None) -> tuple[Batches, Array]:
+def prepare(
+    X: Array, Y: Array, batch: int | None = None, output: str | None = None
+) -> tuple[Batches, Array]:
     size = min(batch or len(X), len(X))
-    samples_last, padding = has_samples_last(Y.shape[1], size), -len(X) % size
+    samples_last, padding = has_samples_last(size, Y.shape[1], output), -len(X) % size
 
     def stacked(data: Array) -> Array:
         if size == len(X) and not samples_last:

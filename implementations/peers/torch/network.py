@@ -35,6 +35,7 @@ Tensor: TypeAlias = Any
 Params: TypeAlias = list[tuple[Tensor, Tensor]]
 
 # Narrow layers vectorise only along the samples, so those go last; wide ones do better by row.
+FEWEST_ROWS_WITH_SAMPLES_LAST = 32
 MOST_CLASSES_WITH_SAMPLES_LAST = 64
 MOST_CLASSES_TO_PREDICT_WITH_SAMPLES_LAST = 15
 # Compiling fuses the hidden layers' elementwise work. Below this, it gains little or loses.
@@ -47,6 +48,11 @@ ACTIVATIONS: dict[str, tuple[Callable[[Tensor], Tensor], Callable[[Tensor, Tenso
     "sigmoid": (torch.sigmoid_, torch.ops.aten.sigmoid_backward),
     "linear": (lambda Z: Z, lambda errors, A: errors),
 }
+
+
+def has_samples_last(Y: Tensor) -> bool:
+    rows, outputs = Y.shape
+    return bool(rows >= FEWEST_ROWS_WITH_SAMPLES_LAST and outputs <= MOST_CLASSES_WITH_SAMPLES_LAST)
 
 
 def forward(params: Params, X: Tensor, model: Model, samples_last: bool) -> list[Tensor]:
@@ -63,7 +69,9 @@ def forward(params: Params, X: Tensor, model: Model, samples_last: bool) -> list
 
 def summed_gradients(params: Params, X: Tensor, Y: Tensor, model: Model) -> list[Tensor]:
     """dW, db, dW, db and so on, summed over the samples, without the penalty."""
-    samples_last = params[-1][0].shape[1] <= MOST_CLASSES_WITH_SAMPLES_LAST
+    samples_last = has_samples_last(Y)
+    if samples_last:
+        X, Y = X.T, Y.T
     *inputs, outputs = forward(params, X, model, samples_last)
     if model.loss == "squared":
         errors = ACTIVATIONS[model.output][1](outputs - Y, outputs)
@@ -104,7 +112,7 @@ class Step:
 
     def __call__(self, tensors: list[Tensor], X: Tensor, Y: Tensor) -> None:
         n = 2 * self.depth
-        arrays, rows = tensors[:n], Y.numel() // tensors[n - 1].numel()
+        arrays, rows = tensors[:n], X.shape[0]
         sums = self.gradients(list(zip(arrays[::2], arrays[1::2], strict=True)), X, Y, self.model)
         torch._foreach_add_(sums[::2], arrays[::2], alpha=self.reg)
         if self.optimizer == "sgd":
@@ -123,17 +131,21 @@ class Step:
 
 
 @lru_cache(maxsize=2)  # `train_step` gets whole batches and a short one
-def recording(step: Step, *kinds: tuple[Any, Any, Any]) -> Recording:
-    """`step` recorded for tensors, X and Y, each given as its shape, dtype and device."""
-    *tensors, X, Y = (torch.zeros(s, dtype=dtype, device=device) for s, dtype, device in kinds)
+def recording(step: Step, device: Any, *kinds: tuple[Any, Any, Any]) -> Recording:
+    """`step` recorded for tensors, X and Y, each given as its shape, strides and dtype."""
+    *tensors, X, Y = (
+        torch.empty_strided(shape, strides, dtype=dtype, device=device).zero_()
+        for shape, strides, dtype in kinds
+    )
     return Recording(step, tensors, X, Y)
 
 
 def prepare(X: Tensor, Y: Tensor, batch: int | None = None) -> tuple[list[Tensor], list[Tensor]]:
     parts = batches(X, batch)
-    if Y.shape[1] > MOST_CLASSES_WITH_SAMPLES_LAST:
+    if not has_samples_last(Y[parts[0]]):
         return [X[part] for part in parts], [Y[part] for part in parts]
-    return [X[part].T.contiguous() for part in parts], [Y[part].T.contiguous() for part in parts]
+    # The shapes stay, and only the order in memory changes.
+    return [X[p].T.contiguous().T for p in parts], [Y[p].T.contiguous().T for p in parts]
 
 
 def train(
@@ -158,11 +170,10 @@ def train(
     tensors = [*arrays, *state["moments"], count]
     step = Step(len(params), lr, reg, model_of(params, activation, output, loss), optimizer)
     if ON_GPU:
-        kinds = [(tensor.shape, tensor.dtype, tensor.device) for tensor in (*tensors, X[0], Y[0])]
-        recording(step, *kinds).run(tensors, X, Y, numbers)
+        kinds = [(tensor.shape, tensor.stride(), tensor.dtype) for tensor in (*tensors, X[0], Y[0])]
+        recording(step, X[0].device, *kinds).run(tensors, X, Y, numbers)
         return params
-    rows = Y[0].numel() // len(params[-1][1])
-    if rows * sum(len(b) for _, b in params[:-1]) >= FEWEST_ACTIVATIONS_TO_COMPILE:
+    if len(X[0]) * sum(len(b) for _, b in params[:-1]) >= FEWEST_ACTIVATIONS_TO_COMPILE:
         step = replace(step, gradients=compiled_gradients())
     for number in numbers:
         step(tensors, X[number % len(X)], Y[number % len(Y)])
