@@ -4,8 +4,9 @@ Here a matrix holds one sample a row, so that one sample fills the lanes. Each c
 of W's rows, which stays in its core's cache with its moments. No whole gradient ever exists.
 
 A layer's outputs have several planes in the workspace. Going forward, each slice leaves a partial
-sum in its own, and they are added up in plane 0. Going back, plane 1 holds the errors. A row of W
-is read to the end of its last register, which gives the padding values that nothing uses.
+sum in its own, and they are added up in plane 0. Going back, the errors are in plane 1, or for the
+last layer in plane 0. A row of W is read to the end of its last register, so the padding of the
+values holds junk, and that of the errors must be zero.
 """
 
 from typing import Any
@@ -13,10 +14,12 @@ from typing import Any
 from . import activations, filling, products, threads, updating
 from .compiling import inline
 from .jobs import batch_of, lanes_of, padded, rows_of
+from .settings import FUNCTIONS
 from .tracing import view
 from .transposing import to_columns
 
 SLICE_UNIT = 16  # Slices are cut at multiples of this, which is whole cache lines in any dtype.
+_SOFTMAX = FUNCTIONS.index("softmax")
 _DEPTH = 128  # The rows of W in one product: few enough to stay in the cache for the next samples.
 
 
@@ -64,24 +67,29 @@ def forward_slice(jobs: Any, step: int, index: int, part: int, thread: int) -> N
 
 
 def errors_chunk(jobs: Any, step: int, index: int, chunk: int, thread: int) -> None:
-    """The last layer's errors for a chunk of samples, by way of tiles with one unit a row."""
+    """Turn the last layer's logits into errors, for a chunk of samples."""
     job = jobs[0]
     layout, layer = job.layout[0], job.layers[index]
-    scratch = layout.first_scratch + thread * layout.scratch
+    scratch, outputs = layout.first_scratch + thread * layout.scratch, layer.outputs
     offset, batch = batch_of(job, step)
     first, last = threads.share(batch, lanes_of(job.X), layout.chunks, chunk)
     for start in range(first, last, layout.tile):
         samples = min(layout.tile, last - start)
-        columns = padded(job.X, samples)
-        tile = view(job.memory, scratch, layer.outputs, columns, layout.stride)
-        targets = view(
-            job.memory, scratch + len(tile) * layout.stride, layer.outputs, columns, layout.stride
-        )
-        to_columns(_logits(job, layer, start, samples, 0, layer.outputs), tile)
-        to_columns(rows_of(job.Y, offset + start, samples), targets)
-        activations.logits_to_errors(tile, targets, samples, job.output, job.loss)
-        errors = view(job.memory, scratch, layer.outputs, samples, layout.stride)
-        to_columns(errors, _plane(job, layer, 1, start, samples, 0, layer.padded))
+        logits = _logits(job, layer, start, samples, 0, outputs)
+        errors = _plane(job, layer, 0, start, samples, 0, layer.padded)
+        rows = rows_of(job.Y, offset + start, samples)
+        room = (len(job.Y) - offset - start - samples) * outputs
+        if job.output != _SOFTMAX and room >= layer.padded - outputs:
+            # Other outputs do not mind the layout, but must not read past the end of Y.
+            activations.logits_to_errors(errors, rows, outputs, job.output, job.loss)
+        else:
+            stride, columns = layout.stride, padded(job.X, samples)
+            tile = view(job.memory, scratch, outputs, columns, stride)
+            targets = view(job.memory, scratch + outputs * stride, outputs, columns, stride)
+            to_columns(logits, tile)
+            to_columns(rows, targets)
+            activations.logits_to_errors(tile, targets, samples, job.output, job.loss)
+            to_columns(view(job.memory, scratch, outputs, samples, stride), errors)
 
 
 def backward_slice(jobs: Any, step: int, index: int, part: int, thread: int) -> None:
@@ -92,7 +100,9 @@ def backward_slice(jobs: Any, step: int, index: int, part: int, thread: int) -> 
     first, samples = batch_of(job, step)
     factors, outputs = updating.factors(job, step, samples), layer.outputs
     start, stop = threads.share(layer.inputs, SLICE_UNIT, layer.slices, part)
-    errors = _plane(job, layer, 1, 0, samples, 0, layer.padded)
+    errors = _plane(
+        job, layer, 1 if index < len(job.layers) - 1 else 0, 0, samples, 0, layer.padded
+    )
     earlier = _plane(job, below, 1, 0, samples, start, stop - start)
     if index:
         filling.fill(earlier, 0.0)
@@ -102,9 +112,10 @@ def backward_slice(jobs: Any, step: int, index: int, part: int, thread: int) -> 
         if index:
             products.add_dots(errors, W, _plane(job, below, 1, 0, samples, top, rows))
         sums = view(job.memory, scratch, rows, outputs, outputs)
-        filling.scale(W, job.reg, sums)
-        products.add_transposed_product(_inputs(job, index, first, samples, top), errors, sums)
-        updating.update(job, weights, view(job.memory, scratch, 1, rows * outputs, 0), factors)
+        products.transposed_product(_inputs(job, index, first, samples, top), errors, sums)
+        updating.update(
+            job, weights, view(job.memory, scratch, 1, rows * outputs, 0), job.reg, factors
+        )
     if index:
         inputs = _plane(job, below, 0, 0, samples, start, stop - start)
         activations.multiply_by_slopes(earlier, inputs, job.activation)
@@ -112,4 +123,4 @@ def backward_slice(jobs: Any, step: int, index: int, part: int, thread: int) -> 
         sums = view(job.memory, scratch, 1, outputs, 0)
         filling.fill(sums, 0.0)
         filling.add(errors, view(job.memory, scratch, samples, outputs, 0))
-        updating.update(job, layer.weights + layer.inputs * outputs, sums, factors)
+        updating.update(job, layer.weights + layer.inputs * outputs, sums, 0.0, factors)

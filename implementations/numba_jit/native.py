@@ -9,6 +9,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from .compiling import CACHE_LINE
+
 _I64 = ir.IntType(64)
 _TASK = ir.FunctionType(ir.VoidType(), [_I64] * 5)
 
@@ -50,7 +52,11 @@ def on_stack(_: Any, value: Any) -> Any:
     """The address of a copy of `value`, which lasts until the calling function returns."""
 
     def generate(context: Any, builder: Any, _: Any, raw: Sequence[Any]) -> Any:
-        return builder.ptrtoint(cgutils.alloca_once_value(builder, raw[0]), _I64)
+        # On cache lines of its own, or each use of the stack would take it from the other cores.
+        slot = cgutils.alloca_once(builder, raw[0].type, size=2)
+        slot.align = 2 * CACHE_LINE
+        builder.store(raw[0], slot)
+        return builder.ptrtoint(slot, _I64)
 
     return types.int64(value), generate
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import planning, settings, threads
-from .compiling import PAGE, Array, aligned, compiled
+from .compiling import CACHE_LINE, PAGE, Array, aligned, compiled
 from .jobs import Job, job_type, records
 
 Params = list[tuple[Array, Array]]
@@ -116,8 +116,9 @@ def _widths(params: Params) -> tuple[int, ...]:
 
 def _flatten(params: Params, offsets: list[int], dtype: np.dtype[Any]) -> tuple[Array, Params]:
     """Copy `params` into one array, padded with zeros. Returns it, and views shaped like them."""
-    flat, views = aligned(offsets[-1], dtype), []
-    flat.fill(0)
+    whole = aligned(offsets[-1] + CACHE_LINE, dtype)  # A register may run over the end.
+    whole.fill(0)
+    flat, views = whole[: offsets[-1]], []
     for (W, b), start in zip(params, offsets, strict=False):
         middle = start + W.size
         views.append((flat[start:middle].reshape(W.shape), flat[middle : middle + len(b)]))

@@ -37,12 +37,10 @@ def _round_up(number: int, multiple: int) -> int:
 def offsets(widths: tuple[int, ...], itemsize: int) -> list[int]:
     """Where each layer starts among the flat parameters, and last how many there are.
 
-    Every plan has the same, so that one plan can go on with another's moments. A layer starts on a
-    cache line, and one more line at the end lets a register run over.
+    Each starts on a cache line. Every plan has the same, so one can go on with another's moments.
     """
     line = CACHE_LINE // itemsize
     sizes = [_round_up((inputs + 1) * outputs, line) for inputs, outputs in pairwise(widths)]
-    sizes[-1] += line
     return [0, *accumulate(sizes)]
 
 
@@ -112,7 +110,8 @@ def by_tiles(
     """The threads share out the rows. `repeats` says whether further steps read the same ones."""
     lanes, line = VECTOR_BYTES // itemsize, CACHE_LINE // itemsize
     vectors = max(1, -(-rows // lanes))
-    gradient = offsets(widths, itemsize)[-1] if training else 0
+    # A register may run over a gradient's end. The CPU fetches cache lines in pairs.
+    gradient = _round_up(offsets(widths, itemsize)[-1] + lanes, 2 * line) if training else 0
     uncached = rows * widths[0] * itemsize > _CACHED_BYTES
     streamed = widths[1:] == (1,) and widths[0] >= lanes and (uncached or not repeats)
 
@@ -195,8 +194,8 @@ def _is_faster_by_layers(widths: tuple[int, ...], rows: int, itemsize: int) -> b
     # pay for passes over each sample's values, and for their stages. The three constants were
     # fitted to the times of both plans on 600 random shapes.
     lanes = VECTOR_BYTES // itemsize
-    saved = offsets(widths, itemsize)[-1] * (3 * (-rows % lanes) + 12)
-    return saved > 72 * rows * sum(widths[1:]) + 1000 * lanes * (len(widths) - 1)
+    saved = offsets(widths, itemsize)[-1] * (-rows % lanes + 6)
+    return saved > 12 * rows * sum(widths[1:]) + 50 * lanes * (len(widths) - 1)
 
 
 def plan(widths: tuple[int, ...], rows: int, itemsize: int, training: bool, repeats: bool) -> Plan:

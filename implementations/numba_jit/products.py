@@ -82,11 +82,16 @@ def add_product(left: Matrix, right: Matrix, sums: Matrix) -> None:
 
 
 @traced
-def add_transposed_product(left: Matrix, right: Matrix, sums: Matrix) -> None:
-    """sums += left.T @ right, likewise."""
-    for block in _product(lambda i, k: left[k, i], right, sums.rows):
-        for row, column, vector in block:
-            sums.add(row, column, vector)
+def transposed_product(left: Matrix, right: Matrix, result: Matrix) -> None:
+    """result = left.T @ right, where `result` is contiguous and may be followed by junk."""
+    # A row's last register runs over the start of the next rows, so those registers go first.
+    whole = result.columns & -right.lanes
+    for turn in loop(integer(2)):
+        start = integer(0).where(turn < 1, whole)
+        part = right.part(start, whole.where(turn < 1, right.columns - whole))
+        for block in _product(lambda i, k: left[k, i], part, result.rows):
+            for row, column, vector in block:
+                result.store(row, start + column, vector)
 
 
 @traced

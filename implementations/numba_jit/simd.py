@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -170,6 +170,10 @@ class Matrix:
     def lanes(self) -> int:
         """How many elements fill a register."""
         return VECTOR_BYTES // self.itemsize
+
+    def part(self, start: Value, columns: Value) -> Matrix:
+        """So many columns, from `start` on."""
+        return replace(self, data=self._pointer(0, start, self._element), columns=columns)
 
     def zeros(self, lanes: int) -> Value:
         return Value(ir.VectorType(self._element, lanes)(None))

@@ -56,6 +56,7 @@ def _descend(
     moments: Matrix,
     sums: Matrix,
     optimizer: Value,
+    reg: Value,
     scale: Value,
     rate: Value,
     epsilon: Value,
@@ -63,28 +64,31 @@ def _descend(
     for name, direction in _DIRECTIONS.items():
         with when(optimizer.equals(OPTIMIZERS.index(name))):
             for start, lanes in blocks(sums.columns, (2 * sums.lanes, sums.lanes, 1)):
-                total = Variable(sums.load(0, start, lanes))
+                old = parameters.load(0, start, lanes)
+                total = Variable(sums.load(0, start, lanes) + old * reg)
                 for chunk in loop(sums.rows, start=1):
                     total.value += sums.load(chunk, start, lanes)
                 step = direction(total.value * scale, moments, start, epsilon) * rate
-                parameters.store(0, start, parameters.load(0, start, lanes) - step)
+                parameters.store(0, start, old - step)
 
 
 @inline
-def update(job: Any, start: int, sums: Any, factors: tuple[float, float, float]) -> None:
-    """Move the parameters from `start` on. The rows of `sums` add up to their summed gradient."""
+def update(
+    job: Any, start: int, sums: Any, reg: float, factors: tuple[float, float, float]
+) -> None:
+    """Move the parameters from `start` on, by the rows of `sums` and a penalty of `reg`."""
     parameters = view(job.parameters, start, 1, 0, 0)
     moments = view(job.moments, start, 2, 0, len(job.parameters))
-    _descend(parameters, moments, sums, job.optimizer, factors[0], factors[1], factors[2])
+    _descend(parameters, moments, sums, job.optimizer, reg, factors[0], factors[1], factors[2])
 
 
 @inline
 def start_gradient(job: Any, step: int, chunk: int) -> tuple[int, int]:
     """Zero a chunk's gradient, or give the first the penalty's. Returns the chunk's rows."""
     layout = job.layout[0]
-    if layout.chunks > 1 and layout.gradient * job.X.itemsize <= _PREFETCHED_BYTES:
+    if layout.chunks > 1 and job.parameters.nbytes <= _PREFETCHED_BYTES:
         # Another core has just written the weights, and a product would wait for them one by one.
-        filling.prefetch(view(job.parameters, 0, 1, layout.gradient, 0))
+        filling.prefetch(job.parameters)
     filling.fill(view(job.memory, chunk * layout.gradient, 1, layout.gradient, 0), 0.0)
     if chunk == 0:
         for index in range(len(job.layers)):
@@ -102,4 +106,4 @@ def update_slice(jobs: Any, step: int, _: int, part: int, thread: int) -> None:
     layout = job.layout[0]
     start, stop = threads.share(len(job.parameters), 64, layout.slices, part)
     sums = view(job.memory, start, layout.chunks, stop - start, layout.gradient)
-    update(job, start, sums, factors(job, step, batch_of(job, step)[1]))
+    update(job, start, sums, 0.0, factors(job, step, batch_of(job, step)[1]))
