@@ -64,8 +64,8 @@ class Job(NamedTuple):
     layout: Array
     """One `Layout`, as a structured array."""
     layers: Array
-    addresses: Array
-    """A row for each layer: where its W and its b are."""
+    positions: Array
+    """A row for each layer: how many bytes after `parameters` its W and its b start."""
     memory: Array
     """The workspace."""
     X: Array
@@ -97,13 +97,13 @@ def records(rows: list[Layout] | list[Layer]) -> Array:
 def job_type(dtype: np.dtype[Any]) -> Any:
     """Numba's type of a `Job` whose data has that dtype."""
     tables = [np.empty(0, _dtype(kind._fields)) for kind in (Layout, Layer)]
-    addresses, flat, matrix = (
+    positions, flat, matrix = (
         np.empty((0, 2), np.int64),
         np.empty(0, dtype),
         np.empty((0, 0), dtype),
     )
     return numba.typeof(
-        Job(tables[0], tables[1], addresses, flat, matrix, matrix, flat, flat, 0, 0, 0, 0)
+        Job(tables[0], tables[1], positions, flat, matrix, matrix, flat, flat, 0, 0, 0, 0)
     )
 
 
@@ -136,12 +136,7 @@ def rows_of(matrix: Array, start: int, count: int) -> Any:
 @inline
 def weights_of(job: Any, index: int) -> tuple[Any, Any]:
     """A layer's W and b."""
-    layer = job.layers[index]
-    W = view(
-        at_address(job.addresses[index, 0], job.memory),
-        0,
-        layer.inputs,
-        layer.outputs,
-        layer.outputs,
-    )
-    return W, at_address(job.addresses[index, 1], job.memory)
+    layer, origin = job.layers[index], np.int64(job.parameters.ctypes.data)
+    W = at_address(origin + job.positions[index, 0], job.memory)
+    b = at_address(origin + job.positions[index, 1], job.memory)
+    return view(W, 0, layer.inputs, layer.outputs, layer.outputs), b

@@ -35,6 +35,8 @@ class _Kernel:
         self.tables = records([self._layout]), records(layers)
         self.program = threads.Program(stages, job_type(dtype))
         self.offsets = planning.offsets(widths, dtype.itemsize)
+        starts = [(layer.weights, layer.weights + layer.inputs * layer.outputs) for layer in layers]
+        self.positions = np.array(starts, np.int64) * dtype.itemsize
         # No step is quicker than a few hundred instructions.
         work = planning.work(widths, rows, dtype.itemsize, training) + 500
         self.steps_per_call = 1 + _WORK_PER_CALL // work
@@ -75,7 +77,7 @@ def train(
     state = {} if state is None else state
     moments = _moments(state, settings.MOMENTS[codes.optimizer], flat)
     first, last = state["steps"], state["steps"] + steps
-    arrays = *kernel.tables, _addresses(params), memory, X, Y, flat, moments
+    arrays = *kernel.tables, kernel.positions, memory, X, Y, flat, moments
     job = Job(*arrays, *codes, float(lr), float(reg), first)
     for start in range(first, last, kernel.steps_per_call):
         kernel.program.run(shared, job, start, min(start + kernel.steps_per_call, last))
@@ -105,7 +107,10 @@ def predict(params: Params, X: Array, activation: str = "tanh", output: str | No
     shared, memory = kernel.resources()
     P = np.empty((len(X), widths[-1]), X.dtype)
     # The weights stay where they are: with few rows, a copy would take as long as the products.
-    job = Job(*kernel.tables, _addresses(params), memory, X, P, memory, memory, *codes)
+    positions, locate = np.empty_like(kernel.positions), compiled(_locate, X.dtype)
+    for index, (W, b) in enumerate(params):
+        locate(positions, index, W, b, memory)
+    job = Job(*kernel.tables, positions, memory, X, P, memory, memory, *codes)
     kernel.program.run(shared, job)
     return P
 
@@ -139,13 +144,7 @@ def _moments(state: dict[str, Any], count: int, flat: Array) -> Array:
     return moments
 
 
-def _addresses(params: Params) -> Array:
-    """Where each layer's W and b are. Unlike a tuple of arrays, this has one type at any depth."""
-    addresses, locate = np.empty((len(params), 2), np.int64), compiled(_locate, params[0][0].dtype)
-    for index, (W, b) in enumerate(params):
-        locate(addresses, index, W, b)
-    return addresses
-
-
-def _locate(addresses: Array, index: int, W: Array, b: Array) -> None:
-    addresses[index, 0], addresses[index, 1] = W.ctypes.data, b.ctypes.data
+def _locate(positions: Array, index: int, W: Array, b: Array, origin: Array) -> None:
+    """Record where a layer's W and b are. Unlike a tuple, the table has one type at any depth."""
+    positions[index, 0] = np.int64(W.ctypes.data) - np.int64(origin.ctypes.data)
+    positions[index, 1] = np.int64(b.ctypes.data) - np.int64(origin.ctypes.data)
