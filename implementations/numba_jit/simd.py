@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,8 @@ class Value:
         """`other` with this value's type, repeated in every lane if it is one number."""
         if not isinstance(other, Value):
             other = Value(self.element(other))
+        elif (other.element, self.element) == (ir.DoubleType(), ir.FloatType()):
+            other = Value(BUILDER.get().fptrunc(other.raw, self.element))
         return other.repeated(self.lanes) if self.lanes and not other.lanes else other
 
     def repeated(self, lanes: int) -> Value:
@@ -88,6 +90,9 @@ class Value:
         """self * factor + addend. LLVM fuses that by itself, unless the product is used twice."""
         name = f"llvm.fmuladd.v{self.lanes}f{self.info.bits}"
         return Value(_call(name, self.raw.type, self.raw, factor.raw, addend.raw))
+
+    def sqrt(self) -> Value:
+        return Value(_call(f"llvm.sqrt.v{self.lanes}f{self.info.bits}", self.raw.type, self.raw))
 
     def all(self) -> Value:
         """Whether a condition holds in every lane."""
@@ -165,6 +170,10 @@ class Matrix:
     def lanes(self) -> int:
         """How many elements fill a register."""
         return VECTOR_BYTES // self.itemsize
+
+    def part(self, start: Value, columns: Value) -> Matrix:
+        """So many columns, from `start` on."""
+        return replace(self, data=self._pointer(0, start, self._element), columns=columns)
 
     def zeros(self, lanes: int) -> Value:
         return Value(ir.VectorType(self._element, lanes)(None))
