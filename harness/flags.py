@@ -5,8 +5,10 @@ class Tiling(Flags):
     tile: int = flag(Count(most=1024), "Rows in a tile.", default=64)
 """
 
+import csv
+import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
@@ -34,6 +36,21 @@ class File(Text):
 
     def __init__(self) -> None:
         super().__init__("FILE")
+
+
+class Names(Text):
+    """Names between commas, quoted as in a CSV file."""
+
+    def read(self, name: str, value: Any) -> tuple[str, ...]:
+        if isinstance(value, str):
+            value = next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True), [])
+        if not (isinstance(value, Iterable) and (names := tuple(filter(None, map(str, value))))):
+            raise UsageError(f"{name} takes names between commas, such as height,width.")
+        return names
+
+    def write(self, name: str, value: Any) -> list[str]:
+        csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
+        return [name, line.getvalue()]
 
 
 class Switch(Text):

@@ -11,7 +11,7 @@ from harness.events import Event, Progress, Stage
 from harness.files import write_atomically
 from harness.keywords import make_suite
 from harness.machine import require_memory
-from harness.prose import printable
+from harness.prose import listed, printable
 from harness.report import findings
 from harness.report.units import duration
 from harness.selecting import candidates
@@ -56,6 +56,8 @@ def train(impl: str, workload: str, keywords: dict[str, Any], to: Outputs) -> No
         to.say(f"Verdict: {verdict}")
         if dataset:
             to.say(printable(f"Classes: {class_sizes(case.arguments['Y'], metadata)}"))
+            for line in (f"Features: {listed(dataset.columns, most=12)}", *dataset.notes):
+                to.say(printable(line))
         every = run.curve_interval(case) if to.plot else run.PRINT_EVERY
         watch = partial(_show_checkpoint, total=case.steps, to=to)
         trained = run.train(runner, case, every, min(1, suite.options.timeout / 4), watch)

@@ -1,186 +1,101 @@
-"""A user's CSV or TSV as a dataset. Every row is used, or a message says which is at fault.
+"""A user's CSV or TSV as a dataset. Every row is used, or a message says which is at fault."""
 
-Rows are numbered as a spreadsheet shows them, the header and blank lines included.
-"""
-
-import csv
-import io
 import re
 import unicodedata
-import warnings
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from harness.errors import UsageError, unknown
+from harness.errors import UsageError
 from harness.machine import require_memory
 from harness.paths import expanded
 from harness.trees import Floats
+from harness.workloads.network.csv_table import Table, tidy
 from harness.workloads.network.dataset import Dataset
 
 MAX_CLASSES = 1000
 
-_DELIMITERS = ",;\t|"
-_ROWS_SEARCHED_FOR_HEADER = 100
 _MEMORY_PER_BYTE = 6
 _MISSING = {"na", "n/a", "#n/a", "nan", "null", "?"}
-_TOO_LONG = "has more cells than the header; a decimal comma or an unquoted comma would do that."
+_ID = re.compile(r"(?i:|unnamed: \d+|#|index|idx|row|n[or]\.?|(.*[\W_])?id)|.*[a-z]I[dD]")
+_DECIMAL_COMMA = re.compile(r"\s*[-+]?(?![1-9]\d{0,2},\d{3}\s*$)[\d.\s]*,\d+([eE][-+]?\d+)?\s*")
+_THOUSANDS = re.compile(r"(?<=\d)(\s(?=\d{3}\b)|\.(?=\d{3}(\.\d{3})*,))")
 
 
-class _Header(NamedTuple):
-    row: int
-    delimiter: str
-    names: list[str]
-    target: int
-
-
-def read_dataset(file: str | Path | None, target: str | None) -> Dataset:
-    """The `target` column as classes, and every other column as a standardised feature."""
-    if file is None or target is None:
-        raise UsageError("--data and --target go together: a file, and its column of labels.")
+def read_dataset(
+    file: str | Path, target: str, features: Sequence[str] = (), ignore: Sequence[str] = ()
+) -> Dataset:
+    """`target` as classes, and `features`, or else every other column, standardised."""
     path = Path(file)
     try:
-        header, cells = _read(expanded(path), target)
-        labels, classes = _classes(cells.pop(header.target), header.names[header.target])
-        columns = tuple(header.names[position] for position in cells)
-        if not columns:
-            raise UsageError(f"it has no column of features beside {target!r}.")
-        features = np.empty((len(cells), len(columns)))
-        mean, scale = np.empty((2, len(columns)))
-        for index, position in enumerate(list(cells)):
-            values = _numbers(cells.pop(position), columns[index])
-            features[:, index], mean[index], scale[index] = _standardised(values)
+        require_memory(_MEMORY_PER_BYTE * expanded(path).stat().st_size, "reading it")
+        table = Table(expanded(path), target)
+        if (cells := table.cells()).empty:
+            raise UsageError("it has no rows under the header.")
+        chosen, notes = _choose(table, cells, features, ignore)
+        texts = cells[chosen].select_dtypes(exclude=["number", "bool"]).to_numpy().flat
+        if commas := any(_DECIMAL_COMMA.fullmatch(str(text)) for text in texts):
+            cells = table.cells(decimal=",")
+        labels, classes = _classes(cells[table.target], table.names[table.target])
+        columns = tuple(table.names[position] for position in chosen)
+        X, (mean, scale) = np.empty((len(cells), len(chosen))), np.empty((2, len(chosen)))
+        for i, position in enumerate(chosen):
+            values = _numbers(cells.pop(position), columns[i], commas)
+            X[:, i], mean[i], scale[i] = _standardised(values)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path}: it is not UTF-8 text; save it as CSV UTF-8.") from None
-    except (UsageError, csv.Error) as error:
+    except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
-    return Dataset(path, features, labels, classes, columns, mean, scale)
+    return Dataset(path, X, labels, classes, columns, mean, scale, notes)
 
 
-def _read(path: Path, target: str) -> tuple[_Header, pd.DataFrame]:
-    """The cells under the header, indexed by row number and by column position."""
-    require_memory(_MEMORY_PER_BYTE * path.stat().st_size, "reading it")
-    # As text first: pandas is unreliable on lone carriage returns, and ends a cell at a NUL.
-    content = path.read_text(encoding="utf-8-sig").encode()
-    if b"\0" in content:
-        raise UsageError("it has NUL bytes, so it is not UTF-8 text; save it as CSV UTF-8.")
-    header = _header(content, target)
-    cells = _parse(content, header)
-    cells.index += header.row + 1
-    cells = cells.dropna(how="all")
-    if cells.empty:
-        raise UsageError("it has no rows under the header.")
-    if (row := cells.pop(len(header.names)).first_valid_index()) is not None:
-        raise UsageError(f"row {row} {_TOO_LONG}")
-    for position, name in enumerate(header.names):
-        if not name and (row := cells.pop(position).first_valid_index()) is not None:
-            raise UsageError(
-                f"column {position + 1} has a value in row {row} but no name; "
-                "name it, or remove it if it only numbers the rows."
-            )
-    return header, cells
+def _choose(
+    table: Table, cells: pd.DataFrame, features: Sequence[str], ignore: Sequence[str]
+) -> tuple[list[int], tuple[str, ...]]:
+    """The positions of the features, and what to tell the user of that choice."""
+    unwanted, notes = {table.target, *map(table.position, ignore)}, []
+    chosen = [i for i in dict.fromkeys(map(table.position, features)) if i not in unwanted]
+    for position in [] if features else sorted(set(cells) - unwanted):
+        name, column = table.names[position], cells[position]
+        fractions = column.dtype.kind == "f" and (column % 1 > 0).any()
+        if not name and column.isna().all():
+            continue
+        if _ID.fullmatch(name) and not fractions and (column.is_unique or not (name or position)):
+            notes.append(f"Left out: {name or f'column {position + 1}'}, which names the rows.")
+        elif not name:
+            place = f"column {position + 1} has a value in row {column.first_valid_index()}"
+            raise UsageError(f"{place} but no name; name it, or choose others with --features.")
+        else:
+            chosen.append(position)
+            if len(column) > 2 and column.dtype.kind in "if" and (np.diff(column) == 1).all():
+                notes.append(f"{name} counts the rows. If it is no feature, give it to --ignore.")
+    if not chosen:
+        raise UsageError(f"it has no column of features beside {table.names[table.target]!r}.")
+    return chosen, tuple(notes)
 
 
-def _header(content: bytes, target: str) -> _Header:
-    """The first row that is not blank, split at the delimiter that sets `target` apart."""
-    tops = {delimiter: _top_rows(content, delimiter) for delimiter in _DELIMITERS}
-    if not all(tops.values()):
-        raise UsageError("it is empty.")
-    found = [
-        (row, -len(names), delimiter, names)
-        for delimiter, rows in tops.items()
-        for row, names in rows
-        if _key(target) in map(_key, filter(None, names))
-    ]
-    if not found:
-        names = max((rows[0][1] for rows in tops.values()), key=len)
-        if len(names) == 1:
-            raise UsageError(
-                f"its first row, {names[0][:60]!r}, is not a header with a column {target!r}; "
-                "columns must be separated by commas, semicolons, tabs or bars."
-            )
-        raise unknown("column", target, [name[:40] for name in names[:30]])
-    row, _, delimiter, names = min(found)
-    if row != tops[delimiter][0][0]:
-        raise UsageError(
-            f"the header with {target!r} is in row {row}; remove the title or notes above it."
-        )
-    matches = [i for i, name in enumerate(names) if name == target.strip()]
-    matches = matches or [i for i, name in enumerate(names) if _key(name) == _key(target)]
-    if len(matches) > 1:
-        raise UsageError(f"{len(matches)} columns are called {target!r}; rename all but one.")
-    return _Header(row, delimiter, names, matches[0])
+def _numbers(cells: pd.Series, name: str, decimal_commas: bool) -> Floats:
+    def respelt(cell: object) -> object:
+        if isinstance(cell, str) and decimal_commas:
+            cell = _THOUSANDS.sub("", cell).translate(str.maketrans(",.", ".,"))
+        return cell.replace("\N{MINUS SIGN}", "-") if isinstance(cell, str) else cell
 
-
-def _top_rows(content: bytes, delimiter: str) -> list[tuple[int, list[str]]]:
-    lines = map(bytes.decode, islice(io.BytesIO(content), _ROWS_SEARCHED_FOR_HEADER))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows = []
-    # With the wrong delimiter, a long row is one cell, which can be over the parser's limit.
-    with suppress(csv.Error):
-        for row, cells in enumerate(reader, 1):
-            rows.append((row, [cell.strip() for cell in cells]))
-    return [(row, cells) for row, cells in rows if any(cells)]
-
-
-def _key(name: str) -> str:
-    return _tidy(name).casefold()
-
-
-def _tidy(text: str) -> str:
-    """One spelling for text that looks the same: accents composed, and plain single spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
-
-
-def _parse(content: bytes, header: _Header) -> pd.DataFrame:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            return pd.read_csv(
-                io.BytesIO(content),
-                sep=header.delimiter,
-                skiprows=header.row,
-                # One column to spare, for a delimiter at the end of a row.
-                names=range(len(header.names) + 1),
-                index_col=False,
-                dtype={header.target: str},
-                keep_default_na=False,
-                na_values=[""],
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
-    except pd.errors.ParserWarning:
-        raise UsageError(f"row {header.row + 1} {_TOO_LONG}") from None
-    except pd.errors.ParserError as error:
-        if match := re.search(r"fields in line (\d+)", str(error)):
-            raise UsageError(f"row {match[1]} {_TOO_LONG}") from None
-        if match := re.search(r"inside string starting at row (\d+)", str(error)):
-            raise UsageError(f"row {int(match[1]) + 1} opens a quote that never closes.") from None
-        raise UsageError(str(error).strip()) from None
-
-
-def _numbers(cells: pd.Series, name: str) -> Floats:
-    values: Floats = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    if not (finite := np.isfinite(values)).all():
-        row = cells.index[finite.argmin()]
-        text = "" if pd.isna(cells[row]) else str(cells[row]).strip()
-        place = f"row {row}, column {name!r},"
-        if not text:
-            raise UsageError(f"{place} is empty; fill it in or remove the row.")
-        if re.fullmatch(r"[-+]?[\d.]*,[\d.,]+([eE][-+]?\d+)?", text):
-            raise UsageError(
-                f"{place} is {text!r}, with a decimal comma or a thousands separator; "
-                "write numbers as 1234.5."
-            )
-        raise UsageError(f"{place} is {text[:40]!r}, but every feature must be a finite number.")
-    return values
+    texts = cells if cells.dtype.kind in "ifb" else cells.map(respelt)
+    values: Floats = pd.to_numeric(texts, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    if (finite := np.isfinite(values)).all():
+        return values
+    row = cells.index[finite.argmin()]
+    text = "" if pd.isna(cells[row]) else str(cells[row]).strip()
+    fault = f"is {text[:40]!r}, not a finite number; mend it, or give the column to --ignore."
+    if not text:
+        fault = "is empty; fill it in, remove the row, or give the column to --ignore."
+    elif re.fullmatch(r"[-+]?\d+([.,]\d+)+", text):
+        fault = f"is {text!r}, which could have decimals or thousands; write numbers as 1234.5."
+    raise UsageError(f"row {row}, column {name!r}, {fault}")
 
 
 def _standardised(values: Floats) -> tuple[Floats, float, float]:
@@ -196,12 +111,13 @@ def _standardised(values: Floats) -> tuple[Floats, float, float]:
 def _classes(cells: pd.Series, name: str) -> tuple[Floats, tuple[str, ...]]:
     """Each row's class, and the classes in order. Only the distinct spellings are examined."""
     codes, distinct = pd.factorize(cells.fillna(""))
-    spellings = list(map(_tidy, distinct))
+    spellings = list(map(tidy, distinct))
     numbers = pd.to_numeric(pd.Series(spellings), errors="coerce").to_numpy(np.float64)
     numeric = np.isfinite(numbers)
     firsts: dict[str, str] = {}
     for code, text in enumerate(spellings):
-        first = firsts.setdefault(unicodedata.normalize("NFKC", text).casefold(), text)
+        key = unicodedata.normalize("NFKC", text).casefold()
+        first = firsts.setdefault(key if numeric[code] else key.rstrip("."), text)
         if not text or (text.casefold() in _MISSING and numeric.any()):
             fault = "has no label; fill it in or remove the row."
         elif "\n" in distinct[code]:

@@ -20,6 +20,8 @@ class Dataset:
     columns: tuple[str, ...]
     mean: Floats
     scale: Floats
+    notes: tuple[str, ...] = ()
+    """What the user should know of the columns that were taken or left out."""
 
     @property
     def name(self) -> str:

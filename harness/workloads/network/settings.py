@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from harness.flags import Count, Counts, File, Number, Text, flag
+from harness.errors import UsageError
+from harness.flags import Count, Counts, File, Names, Number, Text, flag
 from harness.spec import ArraySettings
 from harness.workloads.network.dataset import Dataset
 
@@ -21,10 +22,19 @@ class NetworkSettings(ArraySettings):
     data: Any = flag(File(), "Your own CSV or TSV, with a header row.")
     """Given as a path, and held as a `Dataset`."""
     target: str | None = flag(Text("COLUMN"), "The column of labels in --data.")
+    features: tuple[str, ...] | None = flag(
+        Names("COLUMNS"), "The columns of --data to learn from. [default: all the others]"
+    )
+    ignore: tuple[str, ...] | None = flag(Names("COLUMNS"), "Columns of --data to leave out.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if (self.data or self.target) and not isinstance(self.data, Dataset):
+        if bool(self.data) != bool(self.target):
+            raise UsageError("--data and --target go together: a file, and its column of labels.")
+        if (self.features or self.ignore) and not self.data:
+            raise UsageError("--features and --ignore choose among the columns of --data.")
+        if self.target and not isinstance(self.data, Dataset):
             from harness.workloads.network.csv_data import read_dataset  # pandas is slow to import.
 
-            object.__setattr__(self, "data", read_dataset(self.data, self.target))
+            dataset = read_dataset(self.data, self.target, self.features or (), self.ignore or ())
+            object.__setattr__(self, "data", dataset)
