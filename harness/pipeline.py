@@ -51,7 +51,9 @@ def run(
         checked: dict[str, tuple[Machine, Check]] = {}
 
         def results(found: list[Comparison], partial: bool = False) -> Results:
-            return _results(command, suite, selection, found, monotonic() - start, varied, partial)
+            whole = _results(command, suite, selection, found, monotonic() - start, varied, partial)
+            reasons = {name: check.left_out for name, (_, check) in checked.items()}
+            return _leaving_out(whole, {name: why for name, why in reasons.items() if why})
 
         try:
             for number, (size, sized) in enumerate(_one_by_one(plan)):
@@ -182,6 +184,17 @@ def _results(
         seconds=seconds,
         partial=partial,
     )
+
+
+def _leaving_out(results: Results, reasons: dict[str, str]) -> Results:
+    """Without the rows of plugins that cannot take the user's settings, unless none can."""
+    if all(row.name in reasons for row in results.rows):
+        return results
+    kept = [
+        replace(comparison, rows=[row for row in comparison.rows if row.name not in reasons])
+        for comparison in results.comparisons
+    ]
+    return replace(results, comparisons=kept, left_out=results.left_out | reasons)
 
 
 def _gated(results: Results, suite: Suite) -> Results:

@@ -1,7 +1,7 @@
 """What a workload declares: its settings, its functions, its reference and its cases."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias
@@ -19,10 +19,13 @@ DTYPES = ("float32", "float64")
 ORDINARY = "ordinary values"
 
 Arguments: TypeAlias = dict[str, Any]
-"""A call's arguments by name, in the function's order."""
+"""A call's arguments by name, in the function's order; then any settings but the defaults."""
 
 Traits: TypeAlias = dict[str, Any]
 """The facts about a case that a plugin's `supports` and `prepare` may ask for by name."""
+
+STATE = "state"
+"""The setting that is a dict for a plugin's own use, from the first step of a run to the last."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,24 @@ class Function:
     default: Callable[[Any], Callable[..., Any]] | None = None
     """Builds the function from the plugin's module, if the plugin leaves it out."""
     default_uses: str | None = None
-    """The function that `default` is built on."""
+    """The function that stands in for it, through `default` or a `Loop`, if it is left out."""
     array_name: Callable[[Position], str] = _the_result
+    settings: tuple[str, ...] = ()
+    """The traits, and `STATE`, that it gets as keywords if it names them after its parameters."""
+
+
+@dataclass(frozen=True)
+class Loop:
+    """One call that the workload makes out of several calls of a plugin's `function`."""
+
+    function: str
+    run: Callable[[Callable[..., Any], Arguments, dict[str, Any]], Any]
+    """Gets that function, the arguments and the state. The function takes a state first.
+
+    Each `prepared` argument is a list of batches.
+    """
+    batch: int | None = None
+    """The rows in each batch, which is uploaded and prepared alone; by default, all of them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +111,8 @@ class Case:
     """A call to make just before, to tempt the plugin into reusing something from it."""
     next_call: Callable[[Tree], "Case"] | None = None
     """Makes a further case from the plugin's own output, as a loop would."""
+    smooth: bool = True
+    """False where one rounding can cause a jump, so that few disturbed runs may miss it."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """What has been computed for these arguments, shared between step counts."""
 
@@ -149,6 +170,8 @@ class Expected:
     allowance: Tree
     conclusive: bool = True
     """False where the noise has outgrown the signal, so that agreeing would prove nothing."""
+    alternative: "Callable[[], Expected] | None" = None
+    """Works out another answer that is right too, as from a second form of a formula."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,6 +232,16 @@ class Interface:
         first = arrays(arguments)[0]
         return {"dtype": first.dtype.name, "rows": len(first)}
 
+    def loop(
+        self, function: str, traits: Traits, named: Mapping[str, Collection[str]]
+    ) -> Loop | None:
+        """How to make a call that the plugin's own function cannot make at once.
+
+        `named` has the settings that each of its own functions names. Before there is any data,
+        `traits` has only the settings that the user chose.
+        """
+        return None
+
     def accept(self, function: str, arguments: Arguments) -> Arguments:
         """The arguments of a call through `load`, as plugins may assume them, or `UsageError`."""
         dtypes = {array.dtype.name for array in arrays(arguments)}
@@ -238,6 +271,14 @@ class Spec(Interface, ABC):
     def problems(self, settings: Any) -> Sequence[Problem]:
         """What to time, or the problem of `settings.function`. May raise `UsageError`."""
 
+    def chosen(self, settings: Any) -> Arguments:
+        """The values of the functions' `settings` that are not the defaults."""
+        return {}
+
+    def redirect(self, function: str, arguments: Arguments) -> tuple[str, Arguments]:
+        """The call into a plugin that a call through `load` stands for."""
+        return function, arguments
+
     def all_probes(self, seed: int, settings: Any) -> Iterable[Case]:
         """The probes of each dtype that the settings ask for."""
         for index, dtype in enumerate(DTYPES):
@@ -255,6 +296,13 @@ class Spec(Interface, ABC):
         """The right answer alone, which costs less than `expect`."""
         with np.errstate(all="ignore"):
             return self.reference(case.function, *widened(case.arguments).values())
+
+    def follow(self, case: Case) -> Callable[[Tree], Expected] | None:
+        """For a run that rounding makes drift: what each step in turn must make of a value.
+
+        That value is the plugin's own last result, so the drift does not count.
+        """
+        return None
 
     def magnified(self, case: Case) -> Case | None:
         """The case with far larger small terms, on which a wrong formula's error would grow."""

@@ -1,5 +1,6 @@
 """What a `Session` is asked, and what it answers. All of it can cross to another process."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from harness.results.records import Status
@@ -18,8 +19,8 @@ class NotAnArray:
 class Opened:
     limit: str
     device: dict[str, str]
-    defined: frozenset[str]
-    """The functions that are the plugin's own."""
+    defined: Mapping[str, tuple[str, ...]]
+    """The functions that are the plugin's own, each with the settings that it names."""
     flaws: dict[str, str]
     """What is the matter with each function that cannot be called."""
     clash: str
@@ -45,7 +46,7 @@ class Request:
     audit: bool = True
     """Whether to look for changed arguments and reused buffers too."""
     resume: bool = False
-    """Whether to go on from the slot's last result."""
+    """Whether to go on from the slot's last result, and with its state."""
     reuse_result: bool = False
     """Whether to pass the carried argument in the very arrays that the plugin last returned."""
     provoke_races: bool = False

@@ -7,8 +7,12 @@ from typing import Any
 
 from harness.calling import devices
 from harness.errors import PluginError
-from harness.spec import Arguments, Function, Interface
+from harness.spec import STATE, Arguments, Function, Interface, Loop, Traits
 from harness.trees import Tree, map_arrays
+
+_TRANSFER = Function(("array",))
+# A parameter with another kind of default, such as `np.tanh`, only shares a setting's name.
+_SETTING_DEFAULTS = (str, int, dict, type(None))
 
 
 class Plugin:
@@ -19,15 +23,22 @@ class Plugin:
         self.functions: dict[str, Callable[..., Any]] = {}
         self.flaws: dict[str, str] = {}
         """What is the matter with each function that cannot be called."""
+        self.named: dict[str, tuple[str, ...]] = {}
+        """The settings that each of its own functions names."""
         for name, function in interface.functions.items():
             try:
-                self.functions[name] = _function(module, name, function)
+                if own := _optional(module, name, function):
+                    self.functions[name], self.named[name] = own, _named_settings(own, function)
+                elif function.default:
+                    self.functions[name] = function.default(module)
+                elif not function.default_uses:
+                    raise _missing(module, name, function)
             except PluginError as error:
                 self.flaws[name] = str(error)
             if function.default_uses in self.flaws and not self.defines(name):
                 self.flaws[name] = self.flaws[function.default_uses or ""]
-        self._to_device = _optional(module, "to_device", ("array",))
-        self._to_host = _optional(module, "to_host", ("array",))
+        self._to_device = _optional(module, "to_device", _TRANSFER)
+        self._to_host = _optional(module, "to_host", _TRANSFER)
         if self._to_device and not self._to_host:
             raise PluginError("it defines to_device, so it must also define to_host(array)")
         self._supports = _taking_what_it_names(module, "supports")
@@ -44,8 +55,40 @@ class Plugin:
         """Whether the function is the plugin's own, and not the workload's default."""
         return getattr(self._module, function, None) is not None
 
-    def supports(self, function: str, traits: Mapping[str, Any]) -> bool:
-        return not self._supports or bool(self._supports({"function": function, **traits}))
+    def supports(self, function: str, traits: Traits) -> bool:
+        if not self._supports:
+            return True
+        calls = [{"function": function, **traits}]
+        if (loop := self.loop(function, traits)) and loop.batch:
+            sizes = {loop.batch, traits["rows"] % loop.batch or loop.batch}
+            calls = [traits | {"function": loop.function, "rows": rows} for rows in sizes]
+        return all(map(self._supports, calls))
+
+    def loop(self, function: str, traits: Traits) -> Loop | None:
+        return self.interface.loop(function, traits, self.named)
+
+    def built_in(self, chosen: Arguments) -> list[str]:
+        """Those of the user's settings that a function would not get, and `supports` ignores."""
+        vouched = inspect.signature(self._module.supports).parameters if self._supports else ()
+        used = [name for name in self.named if not self.loop(name, chosen)]
+        return [
+            setting
+            for setting in chosen
+            if setting not in vouched
+            and any(
+                setting in self.interface.functions[name].settings
+                and setting not in self.named[name]
+                for name in used
+            )
+        ]
+
+    def with_settings(self, function: str, traits: Traits) -> Callable[..., Any]:
+        """The function with the settings that it names. It takes a state, then its arguments."""
+        own, named = self.functions[function], self.named.get(function, ())
+        keywords = {name: traits[name] for name in named if name != STATE}
+        if STATE in named:
+            return lambda state, *values: own(*values, state=state, **keywords)
+        return lambda state, *values: own(*values, **keywords)
 
     def uploads(self) -> bool:
         return self._to_device is not None
@@ -99,19 +142,29 @@ class Plugin:
         return int(getattr(self._module, "peak_device_memory", int)()) or None
 
 
-def _function(module: Any, name: str, function: Function) -> Callable[..., Any]:
-    if found := _optional(module, name, function.parameters):
-        return found
-    if function.default:
-        return function.default(module)
+def _missing(module: Any, name: str, function: Function) -> PluginError:
     message = f"it must define {name}({', '.join(function.parameters)})"
     own = [word for word, value in vars(module).items() if callable(value)]
     if near := get_close_matches(name, own, n=1, cutoff=0.75):
         message += f"; is {near[0]} meant to be that?"
-    raise PluginError(message)
+    return PluginError(message)
 
 
-def _optional(module: Any, name: str, wanted: tuple[str, ...]) -> Callable[..., Any] | None:
+def _named_settings(own: Callable[..., Any], declared: Function) -> tuple[str, ...]:
+    try:
+        parameters = list(inspect.signature(own).parameters.values())
+    except ValueError:
+        return ()
+    return tuple(
+        parameter.name
+        for place, parameter in enumerate(parameters)
+        if parameter.name in declared.settings
+        and (place >= len(declared.parameters) or parameter.kind is parameter.KEYWORD_ONLY)
+        and (parameter.default is parameter.empty or type(parameter.default) in _SETTING_DEFAULTS)
+    )
+
+
+def _optional(module: Any, name: str, declared: Function) -> Callable[..., Any] | None:
     function: Callable[..., Any] | None = getattr(module, name, None)
     if function is None:
         return None
@@ -121,14 +174,17 @@ def _optional(module: Any, name: str, wanted: tuple[str, ...]) -> Callable[..., 
         signature = inspect.signature(function)
     except ValueError:
         return function  # Compiled functions need not have a signature.
-    given = tuple(signature.parameters)
+    given, wanted = tuple(signature.parameters), declared.parameters
     try:
-        signature.bind(*wanted)
+        signature.bind(*wanted, **dict.fromkeys(_named_settings(function, declared)))
         fits = set(given[: len(wanted)]) != set(wanted) or given[: len(wanted)] == wanted
     except TypeError:
         fits = False
     if not fits:
-        raise PluginError(f"{name} takes ({', '.join(given)}), but must take ({', '.join(wanted)})")
+        message = f"{name} takes ({', '.join(given)}), but must take ({', '.join(wanted)})"
+        if declared.settings and len(given) > len(wanted):
+            message += f", and after those only {', '.join(declared.settings)}"
+        raise PluginError(message)
     return function
 
 

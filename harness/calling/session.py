@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from time import process_time, thread_time
 from typing import Any
 
@@ -38,7 +38,8 @@ class _Slot:
     audit: Audit
     output: Tree = None
     seconds: float = np.inf
-    """These two are of the last call."""
+    state: dict[str, Any] = field(default_factory=dict)
+    """These three are of the last call."""
 
 
 class Session:
@@ -57,16 +58,18 @@ class Session:
         with importer.scope:
             self._plugin = plugin = Plugin(interface.adapt(module, implementation), interface)
             plugin.heartbeat = self._heartbeat
-            defined = frozenset(filter(plugin.defines, interface.functions))
             device = plugin.device_info()
         # Looking for a clash reads files that the plugin itself may never use.
         read, clash = set(self._files_read), importer.clash()
         self._files_read = read
-        return Opened(plugin.limit, device, defined, plugin.flaws, clash)
+        return Opened(plugin.limit, device, plugin.named, plugin.flaws, clash)
 
     def first_supported(self, function: str, candidates: Sequence[Traits]) -> int | None:
         supported = (self._plugin.supports(function, traits) for traits in candidates)
         return next((index for index, yes in enumerate(supported) if yes), None)
+
+    def built_in(self, chosen: Arguments) -> list[str]:
+        return self._plugin.built_in(chosen)
 
     def stage(self, slot: int, function: str, arguments: Arguments) -> Transfers:
         if before := self._slots.pop(slot, None):
@@ -92,7 +95,8 @@ class Session:
         other_threads = thread_time() - process_time()
         with _eager_thread_switches(request.provoke_races):
             while True:
-                result, held.seconds = staged.time(staged.bind(replacing, reused))
+                held.state = held.state if request.resume else {}
+                result, held.seconds = staged.time(staged.bind(replacing, reused, held.state))
                 output, download = staged.download(result)
                 if not any(identical(output, other) for other in outputs):
                     outputs.append(copied(output))

@@ -4,6 +4,7 @@ Every time that is reported is read here.
 """
 
 from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 from typing import Any, TypeAlias
 
@@ -30,30 +31,36 @@ class StagedCall:
         self.plugin, self.name, self.arguments = plugin, name, arguments
         self.function = plugin.interface.functions[name]
         self.on_device = self.ready = arguments
+        self.transfers = Transfers()
         self._download_is_timed = False
-        upload = prepare = 0.0
-        if plugin.uploads():
-            self.on_device, upload = self._timed_transfer(lambda: plugin.upload(arguments))
-            self.ready = self.on_device
-        if plugin.prepares(name):
-            self.ready, prepare = self._timed_transfer(
-                lambda: plugin.prepare(name, self.on_device, arguments)
-            )
-        self.transfers = Transfers(upload, prepare)
+        traits = plugin.interface.traits(arguments) if self.function.settings else {}
+        self._loop = loop = plugin.loop(name, traits)
+        self._call = plugin.with_settings(loop.function if loop else name, traits)
+        if loop and loop.batch:
+            self.ready = self._in_batches(loop.batch, traits["rows"])
+        else:
+            self.on_device, self.ready = self._transfer(arguments, arguments)
 
-    def bind(self, replacing: Arguments, as_they_are: Arguments | None = None) -> Bound:
-        """One call, ready to go, with fresh copies of what it may overwrite."""
-        fresh = {key: self.arguments[key] for key in self.function.overwrites} | replacing
-        uploaded = self.plugin.upload(copied(fresh) | (as_they_are or {}))
-        values = list((self.ready | uploaded).values())
-        self._settle(values)
+    def bind(
+        self,
+        replacing: Arguments,
+        as_they_are: Arguments | None = None,
+        state: dict[str, Any] | None = None,
+    ) -> Bound:
+        """One call, ready to go, with fresh copies of what it may overwrite.
+
+        It starts a run, unless it is given the `state` of one.
+        """
+        overwritten = self.arguments.keys() & self.function.overwrites
+        fresh = {key: self.arguments[key] for key in overwritten} | replacing
+        given = self.ready | self.plugin.upload(copied(fresh) | (as_they_are or {}))
+        self._settle(given)
         self.plugin.heartbeat()
-        function = self.plugin.functions[self.name]
-        return lambda: function(*values)
+        return self._bound(given, state)
 
-    def call_once(self) -> Any:
+    def call_once(self, state: dict[str, Any] | None = None) -> Any:
         """A call on the staged arguments themselves, which it may spoil."""
-        return self.finish(self.plugin.functions[self.name](*self.ready.values()))
+        return self.finish(self._bound(self.ready, state)())
 
     def finish(self, result: Any) -> Any:
         """Return the result once it exists."""
@@ -81,14 +88,53 @@ class StagedCall:
         counts = self.plugin.needs_download(result, depth) and not self._download_is_timed
         return _plain(output, depth), seconds if counts else 0.0
 
+    def _bound(self, given: Arguments, state: dict[str, Any] | None) -> Bound:
+        state = {} if state is None else state
+        if not (loop := self._loop):
+            return partial(self._call, state, *self._values(given))
+        if not loop.batch:
+            given = given | {key: [given[key]] for key in self.function.prepared}
+        return partial(loop.run, self._call, given, state)
+
+    def _values(self, arguments: Arguments) -> list[Any]:
+        return [value for key, value in arguments.items() if key not in self.function.settings]
+
+    def _transfer(self, wanted: Arguments, on_host: Arguments) -> tuple[Arguments, Arguments]:
+        """Some of a call's arguments, uploaded, and then prepared too."""
+        plugin, upload, prepare = self.plugin, 0.0, 0.0
+        on_device = ready = wanted
+        if plugin.uploads():
+            on_device, upload = self._timed_transfer(lambda: plugin.upload(wanted))
+            ready = on_device
+        if plugin.prepares(self.name):
+            ready, prepare = self._timed_transfer(
+                lambda: plugin.prepare(self.name, on_device, on_host)
+            )
+        if upload or prepare:
+            so_far = self.transfers
+            self.transfers = Transfers(so_far.upload + upload, so_far.prepare + prepare)
+        return on_device, ready
+
+    def _in_batches(self, size: int, rows: int) -> Arguments:
+        names, whole = self.function.prepared, self.arguments
+        batches = []
+        for start in range(0, rows, size):
+            part = {key: whole[key][start : start + size] for key in names}
+            batches.append(self._transfer(part, whole | part)[1])
+        others: Arguments = self.plugin.upload(
+            {key: whole[key] for key in whole if key not in names}
+        )
+        return whole | others | {key: [batch[key] for batch in batches] for key in names}
+
     def _timed_transfer(self, transfer: Callable[[], Arguments]) -> tuple[Arguments, float]:
         self.plugin.heartbeat()
         start = perf_counter()
         arguments = transfer()
-        self._settle(list(arguments.values()))
+        self._settle(arguments)
         return arguments, perf_counter() - start
 
-    def _settle(self, values: list[Any]) -> None:
+    def _settle(self, arguments: Arguments) -> None:
+        values = self._values(arguments)
         self.plugin.synchronize(values)
         if self.plugin.uploads():
             for array in devices.foreign_arrays(values, self.function.depth + 1):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from harness.calling.messages import Reply, Request, StoppedError
 from harness.checking.checker import Checker
+from harness.checking.following import follow
 from harness.results.records import Status
 from harness.spec import Case, Problem
 from harness.trees import Tree
@@ -47,9 +48,13 @@ def calibrate(checker: Checker, case: Case, slot: int, counts: list[int]) -> Cal
         outputs[steps] = observation.output
         return reply
 
+    drifts = False
     for steps in counts:
-        if steps > 1 and not checker.suite.expected(case.with_steps(steps)).conclusive:
-            break
+        longer = case.with_steps(steps)
+        if steps > 1 and not checker.followed(longer):
+            drifts = drifts or not checker.suite.expected(longer).conclusive
+            if drifts and not follow(checker, longer, slot):
+                break
         first, again = call(steps), call(steps)
         warm = min(first.seconds + again.seconds)
         if steps == 1:

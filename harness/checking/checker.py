@@ -9,7 +9,7 @@ from harness.calling.launch import PluginProcess
 from harness.calling.messages import Opened, Reply, Request, StoppedError, Transfers
 from harness.calling.session import Session
 from harness.checking import rounding
-from harness.checking.judging import Judgement, judge
+from harness.checking.judging import Judgement, judge, judge_nearest
 from harness.checking.suite import Suite
 from harness.checking.unjudged import call_unjudged
 from harness.contract import Implementation
@@ -76,6 +76,12 @@ class Checker:
         traits = self.suite.spec.traits(case.arguments)
         return self.session.first_supported(case.function, [traits]) is not None
 
+    def stand_in(self, function: str) -> str | None:
+        """The function that is called in its place, given the user's settings."""
+        spec = self.suite.spec
+        loop = spec.loop(function, spec.chosen(self.suite.settings), self.opened.defined)
+        return loop.function if loop else None
+
     def stage(self, case: Case, slot: int = PROBE_SLOT) -> Transfers:
         self.current = case
         if (before := case.preceding_call) and self._can_call(before):
@@ -94,11 +100,14 @@ class Checker:
         request = replace(request, replacing=case.step_count, reuse_result=follows)
         reply = self.session.call(slot, request)
         self.earliest_call = self.earliest_call or reply.seconds[0]
-        expected, function = self.suite.expected(case), self.suite.spec.functions[case.function]
-        judgement, output = max(
-            ((judge(function, case, expected, output), output) for output in reply.outputs),
-            key=lambda pair: pair[0].error,
+        followed, function = self.followed(case), self.suite.spec.functions[case.function]
+        answer = followed or self.suite.expected(case)
+        judgement, expected, output = max(
+            ((*judge_nearest(function, case, answer, output), output) for output in reply.outputs),
+            key=lambda found: found[0].error,
         )
+        if followed and judgement.mismatch and not reply.violation:
+            self._refuse_if_only_unsteady(case, output)
         if reply.violation and judgement.well_formed:
             judgement = Judgement(math.inf, reply.violation, well_formed=False)
         if not judgement.well_formed:
@@ -112,6 +121,14 @@ class Checker:
         if judgement.mismatch:
             raise WrongError(judgement, observation)
         return reply, observation
+
+    def followed(self, case: Case) -> Expected | None:
+        """Where the plugin's own single steps led, if they were judged one by one."""
+        found: Expected | None = case.memo.get(("followed", self.implementation.name, case.steps))
+        return found
+
+    def note_followed(self, case: Case, end: Expected) -> None:
+        case.memo["followed", self.implementation.name, case.steps] = end
 
     def observe(self, case: Case) -> Observation:
         """Stage and call a case for evidence. Being wrong or raising is part of the answer."""
@@ -142,6 +159,15 @@ class Checker:
         if stop.status.failed and self.process and (printed := self.process.last_output):
             detail += f"\nIt last printed: {printed}"
         return Verdict(stop.status, without_home(detail), failure, error=tally.error)
+
+    def _refuse_if_only_unsteady(self, case: Case, output: Tree) -> None:
+        function = self.suite.spec.functions[case.function]
+        if not judge(function, case, self.suite.expected(case), output).mismatch:
+            raise StoppedError(
+                Status.UNPROVEN,
+                f"its result after {case.steps:,} steps changed between calls, and rounding alone "
+                "could do that; ask for fewer --steps",
+            )
 
     def _can_call(self, case: Case) -> bool:
         return case.function not in self.opened.flaws and self.supports(case)

@@ -25,8 +25,12 @@ def explained(
     stop: StoppedError,
     seen: Sequence[Observation] = (),
     remaining: Iterable[Case] = (),
+    problems: Iterable[Case] = (),
 ) -> Verdict:
-    """The verdict for `stop`. `seen` passed before it; `remaining` is run now, as evidence."""
+    """The verdict for `stop`. `seen` passed before it; `remaining` is run now, as evidence.
+
+    `problems` count only for what is still right: they were not made to show a cause.
+    """
     verdict, case = checker.verdict(function, stop), checker.current
     explicable = isinstance(stop, WrongError) or stop.status is Status.RAISED
     if not (explicable and case and verdict.failure):
@@ -34,13 +38,15 @@ def explained(
     failure = verdict.failure
     with suppress(StoppedError):
         first = stop.observation if isinstance(stop, WrongError) else checker.observe(case)
-        if first.right:
+        # A step that was followed cannot be asked for again, as the evidence would need.
+        if first.right or (case.steps > 1 and not checker.suite.expected(case).conclusive):
             return verdict
         if cause := _stale_data(checker, first, seen) or _unsteadiness(checker, first, seen):
             return replace(verdict, failure=replace(failure, cause=cause))
         evidence = [*seen, first, *map(checker.observe, remaining)]
         spec = checker.suite.spec
         cause = _jax_in_float32(first, stop, checker) or spec.diagnose(evidence)
+        evidence += map(checker.observe, problems)
         still_right = spec.still_right(evidence) or _ordinary_cases_pass(evidence)
         failure = replace(failure, cause=cause, still_right=still_right)
         if first.output is not None and case.has_steps:

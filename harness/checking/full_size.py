@@ -77,7 +77,7 @@ def _too_slow(case: Case, seconds: float, option: str) -> str:
 def _wants_long_run(checker: Checker, case: Case, checked: Case, seconds: float) -> bool:
     """Only a plugin's own loop can go wrong with more steps. `checked` took `seconds`."""
     suite = checker.suite
-    own_loop = case.function in checker.opened.defined
+    own_loop = case.function in checker.opened.defined and not checker.stand_in(case.function)
     if (
         not (own_loop and suite.spec.functions[case.function].carried)
         or checked.steps == case.steps

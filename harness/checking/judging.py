@@ -20,6 +20,22 @@ class Judgement:
 
 
 def judge(function: Function, case: Case, expected: Expected, output: Tree) -> Judgement:
+    return judge_nearest(function, case, expected, output)[0]
+
+
+def judge_nearest(
+    function: Function, case: Case, expected: Expected, output: Tree
+) -> tuple[Judgement, Expected]:
+    """Against the right answer that it is nearest to, if there are two."""
+    judgement = _judge(function, case, expected, output)
+    if judgement.mismatch and judgement.well_formed and expected.alternative:
+        other = judge_nearest(function, case, expected.alternative(), output)
+        if other[0].error < judgement.error / 2 or not other[0].mismatch:
+            return other
+    return judgement, expected
+
+
+def _judge(function: Function, case: Case, expected: Expected, output: Tree) -> Judgement:
     if flaw := flaw_of_form(function, case.dtype, expected.value, output):
         return Judgement(np.inf, flaw, well_formed=False)
     arrays = zip(leaves(expected.value), leaves(expected.allowance), leaves(output), strict=True)

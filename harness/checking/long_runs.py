@@ -16,6 +16,8 @@ from harness.spec import Case, Expected
 from harness.trees import Floats, Tree, arrays, identical, largest_difference, map_arrays
 
 _MOST_SHORT_CALLS = 200
+# A jump that the long call met by chance is all but sure to be met by one of these runs too.
+_ROUNDINGS_TO_FIND_A_JUMP = [1, 8, 64, 64]
 
 
 def check_long_run(checker: Checker, case: Case, slot: int, checked_steps: int) -> bool:
@@ -28,11 +30,13 @@ def check_long_run(checker: Checker, case: Case, slot: int, checked_steps: int) 
     pieces = _in_calls_of(length, checker, case, slot)
     if identical(whole, pieces):
         return True
-    disturbed = _in_calls_of(length, checker, case, slot, np.random.default_rng(0))
-    # One disturbed run measures an array's noise, but not each element's.
-    noise = iter(map(largest_difference, arrays(pieces), arrays(disturbed)))
-    allowances = map_arrays(lambda a: allowance.from_noise(a, next(noise), case.dtype), pieces)
-    if mismatch := judge(function, case, Expected(pieces, allowances), whole).mismatch:
+    rng = np.random.default_rng(0)
+    for roundings in [1] if case.smooth else _ROUNDINGS_TO_FIND_A_JUMP:
+        disturbed = _in_calls_of(length, checker, case, slot, rng, roundings)
+        allowances = _allowances(pieces, disturbed, case.dtype)
+        if not (mismatch := judge(function, case, Expected(pieces, allowances), whole).mismatch):
+            break
+    else:
         raise StoppedError(
             Status.WRONG,
             f"one call of {case.steps:,} steps differs from its own calls of {length:,}: "
@@ -42,8 +46,19 @@ def check_long_run(checker: Checker, case: Case, slot: int, checked_steps: int) 
     return widest <= 0.1 * largest_difference(pieces, start)
 
 
+def _allowances(end: Tree, disturbed: Tree, dtype: str) -> Tree:
+    """One disturbed run measures an array's noise, but not each element's."""
+    noise = iter(map(largest_difference, arrays(end), arrays(disturbed)))
+    return map_arrays(lambda array: allowance.from_noise(array, next(noise), dtype), end)
+
+
 def _in_calls_of(
-    length: int, checker: Checker, case: Case, slot: int, rng: np.random.Generator | None = None
+    length: int,
+    checker: Checker,
+    case: Case,
+    slot: int,
+    rng: np.random.Generator | None = None,
+    roundings: int = 1,
 ) -> Tree:
     """The end of the run. `rng` disturbs it between calls, by the rounding of so many steps."""
     function = checker.suite.spec.functions[case.function]
@@ -52,7 +67,7 @@ def _in_calls_of(
 
     def disturb(array: Floats) -> Floats:
         assert rng
-        size = allowance.roundoff(case.dtype) * 2 * length**0.5 * np.abs(array).max()
+        size = allowance.roundoff(case.dtype) * 2 * roundings * length**0.5 * np.abs(array).max()
         return np.asarray(array + size * rng.standard_normal(array.shape), array.dtype)
 
     for done in range(0, case.steps, length):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain
 
 from harness.calling.messages import StoppedError
 from harness.checking import races
@@ -13,6 +12,8 @@ from harness.checking.full_size import check_problem
 from harness.checking.pace import Pace, Timed
 from harness.checking.probes import NOTHING_FITS, Probing
 from harness.checking.suite import Suite
+from harness.flags import flag_name
+from harness.prose import listed
 from harness.results.records import Status, Verdict
 from harness.results.verdicts import combined
 from harness.selecting.candidates import Candidate
@@ -49,6 +50,8 @@ class Check:
     earliest_call: float | None = None
     sources: dict[str, str] = field(default_factory=dict)
     """The digest of each of the user's files that it imported or read."""
+    left_out: str = ""
+    """Why a plugin that the user did not name takes no part."""
 
 
 def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = None) -> Check:
@@ -63,6 +66,9 @@ def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = Non
     ):
         try:
             checker.start(watch_files=True)
+            if not candidate.named and (reason := _built_in_settings(checker)):
+                unasked = FunctionCheck(Verdict(Status.UNSUPPORTED, reason))
+                return Check(dict.fromkeys(suite.functions, unasked), left_out=reason)
         except StoppedError as stop:
             failed = {name: FunctionCheck(checker.verdict(name, stop)) for name in suite.functions}
             return Check(failed)
@@ -70,7 +76,7 @@ def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = Non
         for name in _functions_to_check(suite):
             before = earlier.functions[name] if earlier else None
             functions[name] = _check_function(checker, candidate, name, before, functions)
-        sources, notes = {}, [checker.opened.clash]
+        sources, notes = {}, [checker.opened.clash, *_notes_on_loops(checker)]
         with suppress(StoppedError):
             sources = checker.session.sources()
             notes += _notes_on_conduct(checker)
@@ -83,6 +89,22 @@ def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = Non
             checker.earliest_call,
             sources,
         )
+
+
+def _built_in_settings(checker: Checker) -> str:
+    chosen = checker.suite.spec.chosen(checker.suite.settings)
+    if not (names := chosen and checker.session.built_in(chosen)):
+        return ""
+    return f"it does not take {listed(map(flag_name, names))}; name it with --impl to check it"
+
+
+def _notes_on_loops(checker: Checker) -> Iterator[str]:
+    for name in checker.suite.functions:
+        if name in checker.opened.defined and (other := checker.stand_in(name)):
+            yield (
+                f"Its own {name} does not name what these settings need, so a loop over {other} "
+                "ran in its place."
+            )
 
 
 def _functions_to_check(suite: Suite) -> list[str]:
@@ -108,7 +130,8 @@ def _check_function(
     if flaw := checker.opened.flaws.get(name):
         return FunctionCheck(Verdict(Status.RAISED, flaw))
     built_on = done.get(suite.spec.functions[name].default_uses or "")
-    if built_on and built_on.verdict.status.failed and name not in checker.opened.defined:
+    borrowed = name not in checker.opened.defined or checker.stand_in(name)
+    if built_on and built_on.verdict.status.failed and borrowed:
         return built_on
     if earlier and not _goes_on(suite, earlier):
         return earlier
@@ -148,16 +171,19 @@ def _probe(checker: Checker, name: str, pace: Pace, simulated: bool) -> Function
             races.look_for_leaks(checker, probing.seen[0].case.with_steps(1))
         verdict = checker.verdict(name)
     except StoppedError as stop:
-        evidence = chain(probing.remaining, _small_problems(checker, name))
-        small = (case for case in evidence if case.work < _MOST_WORK_AS_EVIDENCE)
-        verdict = explained(checker, name, stop, probing.seen, small)
+        remaining, problems = _small(probing.remaining), _small(_problems(checker, name))
+        verdict = explained(checker, name, stop, probing.seen, remaining, problems)
     notes = tuple(probing.notes()) if verdict.status.agrees else ()
     return FunctionCheck(
         replace(verdict, cases=len(probing.seen)), limited=probing.limited, notes=notes
     )
 
 
-def _small_problems(checker: Checker, name: str) -> Iterator[Case]:
+def _small(cases: Iterator[Case]) -> Iterator[Case]:
+    return (case for case in cases if case.work < _MOST_WORK_AS_EVIDENCE)
+
+
+def _problems(checker: Checker, name: str) -> Iterator[Case]:
     for problem in checker.suite.problems_of(name):
         case = checker.suite.case(problem).with_steps(1)
         if checker.supports(case):

@@ -1,14 +1,13 @@
 """The functions of a network plugin, and the arguments that they may assume."""
 
 import math
-from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from harness.errors import UsageError
-from harness.spec import Arguments, Function
+from harness.spec import STATE, Arguments, Function
 from harness.trees import Floats, Position
 from harness.workloads.arguments import float_array
 from harness.workloads.network.reference import Params
@@ -20,31 +19,30 @@ def parameter_name(position: Position) -> str:
     return f"layer {position[0] + 1}" if position else "the result"
 
 
-def _loop_over_train_step(plugin: Any) -> Callable[..., Any]:
-    def train(params: Any, X: Any, Y: Any, lr: float, reg: float, steps: int) -> Any:
-        for _ in range(steps):
-            params = plugin.train_step(params, X, Y, lr, reg)
-        return params
-
-    return train
-
-
 _TRAINING: dict[str, Any] = {
     "returns": "the new params, a list of (W, b) pairs",
     "depth": 2,
-    "overwrites": ("params",),
+    "overwrites": ("params", "other_params"),
     "prepared": ("X", "Y"),
     "carried": "params",
     "array_name": parameter_name,
 }
 
 FUNCTIONS = {
-    "train_step": Function(("params", "X", "Y", "lr", "reg"), **_TRAINING),
-    "predict": Function(("params", "X"), returns="an array of probabilities, shaped like Y"),
+    "train_step": Function(
+        ("params", "X", "Y", "lr", "reg"),
+        settings=("activation", "output", "loss", "optimizer", STATE),
+        **_TRAINING,
+    ),
+    "predict": Function(
+        ("params", "X"),
+        returns="an array of probabilities, shaped like Y",
+        settings=("activation", "output"),
+    ),
     "train": Function(
         ("params", "X", "Y", "lr", "reg", "steps"),
-        default=_loop_over_train_step,
         default_uses="train_step",
+        settings=("activation", "output", "loss", "batch", "optimizer", STATE),
         **_TRAINING,
     ),
 }

@@ -1,15 +1,15 @@
 """The workload that `mlp` and `logistic` are both instances of."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from harness.errors import UsageError
 from harness.results.records import Pictures
-from harness.spec import Arguments, Case, Expected, Observation, Problem, Runner, Spec
+from harness.spec import Arguments, Case, Expected, Loop, Observation, Problem, Runner, Spec, Traits
 from harness.trees import Floats, Tree, arrays
-from harness.workloads.network import diagnosis, functions, pictures, reference, rounding
+from harness.workloads.network import diagnosis, functions, loops, pictures, reference, rounding
 from harness.workloads.network.probes import probe_cases
 from harness.workloads.network.problems import Recipe, make_problems, resolve
 from harness.workloads.network.settings import NetworkSettings
@@ -62,7 +62,17 @@ class NetworkSpec(Spec):
             "dtype": "float32" if X.itemsize == 4 else "float64",
             "rows": len(X),
             "layers": reference.layers_of(arguments["params"]),
+            "activation": "tanh",
+            "output": "sigmoid" if self._logistic else "softmax",
+            "loss": "cross-entropy",
+            "batch": len(X),
+            "optimizer": "sgd",
         }
+
+    def loop(
+        self, function: str, traits: Traits, named: Mapping[str, Collection[str]]
+    ) -> Loop | None:
+        return loops.choose(function, traits, named)
 
     def accept(self, function: str, arguments: Arguments) -> Arguments:
         return functions.accept(arguments, self._logistic)

@@ -1,0 +1,48 @@
+"""A run that rounding makes drift away from the reference, judged one step at a time.
+
+Each step starts from the plugin's own last result. One call of all the steps must then end where
+the single steps did.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from harness.calling.messages import Request
+from harness.checking import rounding
+from harness.checking.checker import Checker, WrongError
+from harness.checking.judging import judge, judge_nearest
+from harness.spec import Case, Expected, Observation
+from harness.trees import identical, map_leaves, widened
+
+
+def follow(checker: Checker, case: Case, slot: int) -> bool:
+    """Whether calls of the staged case can be judged from now on."""
+    spec = checker.suite.spec
+    if not (expect_step := spec.follow(case)):
+        return False
+    function, one_step = spec.functions[case.function], case.with_steps(1)
+    value, allowances = case.arguments[function.carried or ""], None
+    checker.current = case
+    for step in range(case.steps):
+        request = Request(one_step.step_count, audit=False, resume=step > 0)
+        expected = expect_step(value)
+        (value,) = checker.session.call(slot, request).outputs
+        judgement, expected = judge_nearest(function, case, expected, value)
+        if judgement.mismatch:
+            lost = judgement.well_formed and rounding.lost_digits(case, expected, value)
+            if lost and lost <= checker.verdict(case.function).lost_digits + 1:
+                return False  # It may be only rounding, which takes a fresh call to tell.
+            mismatch = f"in step {step + 1:,}, from its own last result: {judgement.mismatch}"
+            output = value if judgement.well_formed else None
+            observation = Observation(case, expected, output, False, judgement.error)
+            raise WrongError(replace(judgement, mismatch=mismatch), observation)
+        own = expected.allowance
+        allowances = map_leaves(np.add, allowances, own) if step else own
+    end, at_once = Expected(widened(value), allowances), Request(case.step_count, audit=False)
+    first, again = (checker.session.call(slot, at_once).outputs[0] for _ in range(2))
+    # Code whose rounding varies between calls could drift in any later one.
+    if not identical(first, again) or judge(function, case, end, first).mismatch:
+        return False
+    checker.note_followed(case, end)
+    return True
