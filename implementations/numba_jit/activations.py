@@ -58,10 +58,10 @@ def logits_to_errors(
     """The loss's gradient at the logits, and zero in the padding after `samples` columns."""
     for unit, sample, value, activation in _outputs(tile, output):
         error = value - targets.load(unit, sample, value.lanes)
-        if activation:  # Cross-entropy's derivative cancels the slope.
-            squared = loss.equals(LOSSES.index("squared"))
-            error = error.where(squared, activation.times_slope(error, value))
         tile.store(unit, sample, error)
+        if activation:  # Cross-entropy's derivative cancels the slope.
+            with when(loss.equals(LOSSES.index("squared"))):
+                tile.store(unit, sample, activation.times_slope(error, value))
     for sample in loop(tile.columns, tile.lanes, start=samples & -tile.lanes):
         for unit in loop(tile.rows):
             error = tile.load(unit, sample, tile.lanes)
@@ -81,14 +81,14 @@ def _outputs(
 
 
 def _softmax(logits: Matrix) -> Iterator[tuple[Value, Value, Value]]:
-    lanes, two_classes = logits.lanes, logits.rows.equals(2)
+    widths, two_classes = (2 * logits.lanes, logits.lanes), logits.rows.equals(2)
     with when(two_classes):  # They need one exp, of the difference.
-        for sample in loop(logits.columns, lanes):
+        for sample, lanes in blocks(logits.columns, widths):
             lead = logits.load(0, sample, lanes) - logits.load(1, sample, lanes)
             for index, p in enumerate(sigmoids(lead)):
                 yield integer(index), sample, p
     with when(two_classes ^ 1):
-        for sample, lanes in blocks(logits.columns, (2 * logits.lanes, logits.lanes)):
+        for sample, lanes in blocks(logits.columns, widths):
             largest = Variable(logits.load(0, sample, lanes))
             for unit in loop(logits.rows, start=1):
                 largest.value = largest.value.at_least(logits.load(unit, sample, lanes))

@@ -32,7 +32,7 @@ _EXP, _LOG, _ABS, _MAXIMUM, _SQUARE, _RECIPROCAL = range(len(_FORMULAS))
 def _evaluate(v: Matrix, formula: Value, c: Value, result: Matrix) -> None:
     for index, function in enumerate(_FORMULAS):
         with when(formula.equals(index)):
-            for start, lanes in blocks(v.columns, (2 * v.lanes, 1)):
+            for start, lanes in blocks(v.columns, (4 * v.lanes, v.lanes, 1)):
                 result.store(0, start, function(v.load(0, start, lanes), c))
 
 
