@@ -16,6 +16,8 @@ from numba.core.ccallback import CFunc
 from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
+from .optimising import QuickCompiler
+
 Array = NDArray[Any]
 
 if numba.config.DISABLE_JIT:
@@ -27,7 +29,7 @@ REGISTERS = 32 if "+avx512f" in _TARGET or "+neon" in _TARGET else 16
 CACHE_LINE, PAGE = 64, 4096
 
 # Kernels allocate nothing, so they need no reference counts.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
 
 inline = numba.njit(inline="always", **_OPTIONS)
 """Decorates a function that is pasted into its compiled callers, and so is optimised only once."""
@@ -45,7 +47,9 @@ class _TolerantCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # Numba's own method first imports all that it can compile, and SciPy with it. Only
+            # code that allocates needs that, for the runtime that it sets up.
+            return self._load_overload(signature, context)
         except Exception:  # Unpickling a damaged file can raise nearly anything.
             try:
                 self.flush()  # Saving reads the index too, so replace it with an empty one.
@@ -78,7 +82,8 @@ def _with_cache(compiler: Any, function: FunctionType) -> Any:
 def compiled(function: Callable[..., Any], variant: object) -> Any:
     """`function`, callable from Python, without the GIL. Each `variant` has its own cache file."""
     renamed = _renamed(function, variant)
-    return _with_cache(numba.njit(renamed, nogil=True, no_cfunc_wrapper=True, **_OPTIONS), renamed)
+    options = {"nogil": True, "no_cfunc_wrapper": True, "pipeline_class": QuickCompiler}
+    return _with_cache(numba.njit(renamed, **options, **_OPTIONS), renamed)
 
 
 @functools.cache
@@ -89,7 +94,7 @@ def task(function: Callable[..., None], job_type: Any) -> Any:
     """
     renamed = _renamed(function, job_type)
     signature = (types.CPointer(job_type), *[types.int64] * 4), types.void
-    result = _with_cache(CFunc(renamed, signature, locals={}, options=dict(_OPTIONS)), renamed)
+    result = _with_cache(CFunc(renamed, signature, {}, dict(_OPTIONS), QuickCompiler), renamed)
     result.compile()
     return result
 

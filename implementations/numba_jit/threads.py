@@ -106,39 +106,33 @@ class Program:
 
 
 def _run_steps(shared: SharedState, stages: Any, first: int, last: int, *fields: Any) -> None:
+    """Call each stage's task on every chunk, and go on when all are finished."""
     job = on_stack(fields)
     for step in range(first, last):
         for index in range(len(stages)):
-            _run_stage(shared, stages[index, 0], job, step, stages[index, 2], stages[index, 1])
-
-
-@inline
-def _run_stage(
-    shared: SharedState, code: int, job: int, step: int, layer: int, chunks: int
-) -> None:
-    """Call a task on every chunk, and return when all are finished."""
-    threads = min(len(shared) - _THREADS, chunks)
-    if threads <= 1 or swap(shared, _OWNER, 0, 1):
-        for chunk in range(chunks):
-            call(code, job, step, layer, chunk, 0)
-        return
-    task_id = (read(shared, _TASK, _TASK_ID, 0) // _SERIAL + 1) * _SERIAL + 2 * chunks
-    write(shared, _TASK, _CODE, code)
-    write(shared, _TASK, _JOB, job)
-    write(shared, _TASK, _STEP, step)
-    write(shared, _TASK, _LAYER, layer)
-    swap(shared, _TASK, _TASK_ID, task_id)
-    for row in range(_THREADS + 1, _THREADS + threads):
-        if read(shared, row, _ASLEEP, 0) and swap(shared, row, _ASLEEP, 0):
-            release_lock(read(shared, row, _LOCK, 0))
-    _work(shared, task_id, 0)
-    for chunk in range(chunks):
-        looks = 0
-        while read(shared, chunk, 0, 0) == task_id:
-            looks += 1
-            if looks > _SPINS:
-                yield_core()
-    write(shared, _OWNER, 0, 0)
+            code, chunks, layer = stages[index, 0], stages[index, 1], stages[index, 2]
+            threads = min(len(shared) - _THREADS, chunks)
+            if threads <= 1 or swap(shared, _OWNER, 0, 1):
+                for chunk in range(chunks):
+                    call(code, job, step, layer, chunk, 0)
+                continue
+            task_id = (read(shared, _TASK, _TASK_ID, 0) // _SERIAL + 1) * _SERIAL + 2 * chunks
+            write(shared, _TASK, _CODE, code)
+            write(shared, _TASK, _JOB, job)
+            write(shared, _TASK, _STEP, step)
+            write(shared, _TASK, _LAYER, layer)
+            swap(shared, _TASK, _TASK_ID, task_id)
+            for row in range(_THREADS + 1, _THREADS + threads):
+                if read(shared, row, _ASLEEP, 0) and swap(shared, row, _ASLEEP, 0):
+                    release_lock(read(shared, row, _LOCK, 0))
+            _work(shared, task_id, 0)
+            for chunk in range(chunks):
+                looks = 0
+                while read(shared, chunk, 0, 0) == task_id:
+                    looks += 1
+                    if looks > _SPINS:
+                        yield_core()
+            write(shared, _OWNER, 0, 0)
 
 
 @inline

@@ -250,3 +250,14 @@ def test_tanh_is_accurate_when_tiny_and_exactly_one_when_saturated(dtype):
     tanh = network.train_step(params, one, one, 2.0, 0.0)[1][0].ravel()
     np.testing.assert_array_max_ulp(tanh, np.tanh(b.astype(np.longdouble)).astype(dtype), 4)
     assert np.all(abs(tanh[abs(b) > 20]) == 1)
+
+
+@DTYPES
+def test_the_sigmoid_is_accurate_when_tiny_and_exact_when_saturated(dtype):
+    edge = -np.log(np.finfo(dtype).smallest_normal)
+    z = np.linspace(-edge, edge, 100_001).astype(dtype)[:, None]
+    params = [(np.ones((1, 1), dtype), np.zeros(1, dtype))]
+    expected = (1 / (1 + np.exp(-z.astype(np.longdouble)))).astype(dtype)
+    np.testing.assert_array_max_ulp(network.predict(params, z), expected, 4)
+    extremes = np.array([[-np.inf], [-1e30], [0], [1e30], [np.inf], [np.nan]], dtype)
+    np.testing.assert_array_equal(network.predict(params, extremes).flat, [0, 0, 0.5, 1, 1, np.nan])

@@ -1,6 +1,7 @@
 """numba-jit in processes of its own: the disk cache, other CPUs, a fork and Ctrl-C."""
 
 import errno
+import gc
 import os
 import shutil
 import subprocess
@@ -64,6 +65,15 @@ def test_the_disk_cache_is_used_until_a_helper_in_another_file_is_edited(package
     assert python(ABS, tmp_path) == "-6.0 compiled"
 
 
+def test_numba_still_compiles_other_code_after_a_load_that_skipped_its_imports():
+    source = """
+import sys, numba
+print("scipy.linalg" in sys.modules, numba.njit(lambda: np.ones(3).sum())())
+"""
+    python(ABS)
+    assert python(ABS + source).splitlines() == ["3.0 loaded", "False 3.0"]
+
+
 @pytest.mark.parametrize(("suffix", "kept"), [("nbi", 0), ("nbi", 0.5), ("nbc", 0), ("nbc", 0.5)])
 def test_a_cache_file_that_was_cut_short_is_replaced(tmp_path, monkeypatch, suffix, kept):
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
@@ -72,6 +82,12 @@ def test_a_cache_file_that_was_cut_short_is_replaced(tmp_path, monkeypatch, suff
     os.truncate(file, int(kept * file.stat().st_size))
     assert not is_loaded_from_disk()
     assert is_loaded_from_disk()
+
+
+def test_compiling_leaves_the_garbage_collector_on(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    assert not is_loaded_from_disk()
+    assert gc.isenabled()
 
 
 def test_it_runs_on_a_full_disk(tmp_path, monkeypatch):
@@ -117,6 +133,7 @@ def test_it_is_right_with_narrower_registers(cpu, features, dtype, vector_bytes)
     source = f"""
 assert_every_tail_is_right(np.{dtype})
 test_tanh_is_accurate_when_tiny_and_exactly_one_when_saturated(np.{dtype})
+test_the_sigmoid_is_accurate_when_tiny_and_exact_when_saturated(np.{dtype})
 for name in ("exp", "log"):
     test_exp_and_log_are_within_a_few_roundings_everywhere(name, np.{dtype})
 print(planning.VECTOR_BYTES)
