@@ -11,7 +11,7 @@ compare: $(VENV)/.installed
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-benchmark: $(VENV)/.installed-test
+benchmark: $(VENV)/.installed
 	$(BIN)/python -m pytest --benchmark-only $(ARGS)
 
 lint: $(VENV)/.installed-test $(VENV)/.installed-lint

@@ -145,10 +145,18 @@ class Flag:
     help: str
     commands: Sequence[str] | None
     """The commands that take it; `None` for all."""
+    group: str
+    """Its heading in a command's help."""
 
 
-def flag(type: Text, help: str, default: Any = None, commands: Sequence[str] | None = None) -> Any:
-    return field(default=default, metadata={"flag": Flag(type, help, commands)})
+def flag(
+    type: Text,
+    help: str,
+    default: Any = None,
+    commands: Sequence[str] | None = None,
+    group: str = "The problem",
+) -> Any:
+    return field(default=default, metadata={"flag": Flag(type, help, commands, group)})
 
 
 def flag_name(field_name: str) -> str:

@@ -7,6 +7,10 @@ from harness.flags import Count, Counts, Flags, Number, Percentage, Ratio, Switc
 DEFAULT_WORKLOAD = "mlp"
 SWEEP_BUDGET = 3.0
 
+PLUGINS, OUTPUT = "What to run", "Output"
+_GATE, _SIZES = "Gates for CI", "Sizes"
+_CHECKING, _TIMING, _RUNNING = "Checking", "Timing", "Where and how plugins run"
+
 _SECONDS = Number("SECONDS", most=10**6)
 _TIMED = ("compare", "sweep")
 _RUNS = ("check", *_TIMED)
@@ -19,56 +23,92 @@ class Options(Flags):
         "A name or a file that speed-ups are measured against. [default: numpy]",
         None,
         _TIMED,
+        group=PLUGINS,
     )
     against: str | None = flag(
-        Text("REV"), "A git revision. The baseline is --impl as it was there.", None, ["compare"]
+        Text("REV"),
+        "A git revision. The baseline is --impl as it was there.",
+        None,
+        ["compare"],
+        group=_GATE,
     )
     threshold: float | None = flag(
         Percentage("PERCENT"),
         "Exit 1 on a slowdown of more than this, such as 5%.",
         None,
         ["compare"],
+        group=_GATE,
     )
     at_least: float | None = flag(
-        Ratio("10x"), "Exit 1 unless each --impl is surely this much faster.", None, ["compare"]
+        Ratio("10x"),
+        "Exit 1 unless each --impl is surely this much faster.",
+        None,
+        ["compare"],
+        group=_GATE,
     )
     vary: str | None = flag(
-        Text(), "A whole-number setting, or threads. [default: the size]", None, ["sweep"]
+        Text(),
+        "A whole-number setting, or threads. [default: the size]",
+        None,
+        ["sweep"],
+        group=_SIZES,
     )
     sizes: tuple[int, ...] | None = flag(
         Counts("10,100,1000", 1, 200, "value"),
         "The values of --vary. [default: a wide range]",
         None,
         ["sweep"],
+        group=_SIZES,
     )
     simulate: bool = flag(
-        Switch(), "Check GPU plugins without a GPU, on small cases.", False, ["check"]
+        Switch(),
+        "Check GPU plugins without a GPU, on small cases.",
+        False,
+        ["check"],
+        group=_CHECKING,
     )
     budget: float = flag(
-        _SECONDS, "Start no more timing processes after this long on a problem.", 8.0, _RUNS
+        _SECONDS,
+        "Start no more timing processes after this long on a problem.",
+        8.0,
+        _RUNS,
+        group=_TIMING,
     )
     precision: float = flag(
-        Percentage("PERCENT"), "Stop early once every 95% interval is this narrow.", 0.02, _TIMED
+        Percentage("PERCENT"),
+        "Stop early once every 95% interval is this narrow.",
+        0.02,
+        _TIMED,
+        group=_TIMING,
     )
     processes: int = flag(
-        Count(least=2, most=1000), "The fewest processes in which to time each plugin.", 3, _TIMED
+        Count(least=2, most=1000),
+        "The fewest processes in which to time each plugin.",
+        3,
+        _TIMED,
+        group=_TIMING,
     )
     probes: bool = flag(
         Switch(),
         "Run the probe cases first. Without them, only what is timed is checked.",
         True,
         [*_TIMED, "train"],
+        group=_CHECKING,
     )
-    seed: int | None = flag(Count(least=0), "Draws the probe cases. [default: new for each run]")
-    timeout: float = flag(_SECONDS, "How long one call into a plugin may take.", 60.0)
+    seed: int | None = flag(
+        Count(least=0), "Draws the probe cases. [default: new for each run]", group=_CHECKING
+    )
+    timeout: float = flag(
+        _SECONDS, "How long one call into a plugin may take.", 60.0, group=_RUNNING
+    )
     threads: int | None = flag(
-        Count(most=1024), "Threads for BLAS, OpenMP and Numba. [default: theirs]"
+        Count(most=1024), "Threads for BLAS, OpenMP and Numba. [default: theirs]", group=_RUNNING
     )
     include_data: bool = flag(
-        Switch(), "Let saved pictures show rows of your own data.", False, ["compare"]
+        Switch(), "Let saved pictures show rows of your own data.", False, ["compare"], group=OUTPUT
     )
     scheduler: str | None = flag(
-        Text("ADDRESS"), "Run on the Dask cluster at this address.", None, _RUNS
+        Text("ADDRESS"), "Run on the Dask cluster at this address.", None, _RUNS, group=_RUNNING
     )
     pictures: bool = False
     """Whether to record the workload's pictures, for a report."""

@@ -9,7 +9,9 @@ Nothing here is a pytest plugin, so a suite that does not import it is not affec
 """
 
 import os
+import threading
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import asdict, replace
 from functools import cache
 from typing import Any, cast
@@ -19,19 +21,23 @@ import pytest
 from harness import api, machine
 from harness.calling.audit import Audit, checksums
 from harness.calling.importing import Importer
+from harness.calling.launch import PluginProcess
+from harness.calling.messages import StoppedError
 from harness.calling.plugin import Plugin
 from harness.calling.staging import Bound, StagedCall
 from harness.checking import rounding
 from harness.checking.judging import judge
 from harness.checking.plugin import check_plugin
 from harness.checking.suite import Suite
+from harness.errors import UsageError
 from harness.keywords import make_suite
-from harness.options import DEFAULT_WORKLOAD
+from harness.options import DEFAULT_WORKLOAD, Options
+from harness.pytest_tables import Tables
 from harness.recording.rows import build_row, describe_problem
 from harness.report.findings import explanation
 from harness.results.records import Row, Status, Verdict
 from harness.selecting import candidates
-from harness.selecting.registry import discover, load_spec
+from harness.selecting.registry import discover, load_spec, missing
 from harness.spec import DTYPES, Case, Problem
 from harness.trees import copied
 
@@ -64,8 +70,15 @@ def benchmarks(
 ) -> Callable[..., None]:
     """A pytest-benchmark test for each function of each plugin; by default, of every one.
 
-    Each plugin is first checked in the problem's dtype. `keywords` choose the problem.
+    The baseline is always among them. Each is first checked in the problem's dtype. `keywords`
+    choose the problem and the `baseline`.
     """
+    spec = load_spec(discover().workload(workload))
+    installed = discover().names(workload)
+    left_out = [] if impls else [name for name in installed if not _runs(name, workload)]
+    names = [os.fspath(impl) for impl in impls] or [n for n in installed if n not in left_out]
+    usual = spec.baseline if spec.baseline in installed or not names else names[0]
+    baseline = keywords["baseline"] = os.fspath(keywords.get("baseline") or usual)
 
     @cache
     def suite() -> Suite:
@@ -77,9 +90,10 @@ def benchmarks(
         candidate = candidates.one(impl, workload)
         return build_row(suite(), candidate, check_plugin(suite(), candidate))
 
-    @pytest.mark.parametrize("impl", [os.fspath(i) for i in impls] or discover().names(workload))
+    @pytest.mark.parametrize("impl", list(dict.fromkeys([baseline, *names])))
     @pytest.mark.parametrize("function", _functions(workload))
-    def test(benchmark: Any, function: str, impl: str) -> None:
+    def test(benchmark: Any, pytestconfig: pytest.Config, function: str, impl: str) -> None:
+        Tables.of(pytestconfig).left_out |= dict.fromkeys(left_out)
         row, (problem, *_) = checked(impl), suite().problems_of(function)
         verdict = row.functions.get(function, Verdict(Status.RIGHT))
         if verdict.status.absent or verdict.status is Status.TOO_SLOW:
@@ -88,12 +102,28 @@ def benchmarks(
         if verdict.status not in (Status.RIGHT, Status.WRONG):
             _fail(row)
         implementation = candidates.one(impl, workload).implementation
-        importer, spec = Importer(implementation), suite().spec
+        importer, against = Importer(implementation), candidates.one(baseline, workload).name
         plugin = Plugin(spec.adapt(importer.load(), implementation), spec)
         with importer.scope:
-            _Benchmark(benchmark, suite(), problem, row).run(plugin, verdict)
+            _Benchmark(benchmark, suite(), problem, row, against).run(plugin, verdict)
 
     return cast(Callable[..., None], test)
+
+
+@cache
+def _runs(name: str, workload: str) -> bool:
+    """Whether it is installed and, if it needs a device, whether that is here."""
+    try:
+        implementation = discover().implementation(name, workload)
+        if missing(implementation) or not implementation.gpu:
+            return not missing(implementation)
+        with closing(PluginProcess(implementation, Options(), threading.Event())) as process:
+            process.open(discover().workload(workload))
+    except UsageError:
+        return False
+    except StoppedError as stop:
+        return not stop.status.absent
+    return True
 
 
 def _functions(workload: str) -> list[str]:
@@ -108,7 +138,9 @@ def _fail(row: Row) -> None:
 class _Benchmark:
     """pytest-benchmark holds the clock, and every output is judged outside it."""
 
-    def __init__(self, fixture: Any, suite: Suite, problem: Problem, row: Row) -> None:
+    def __init__(
+        self, fixture: Any, suite: Suite, problem: Problem, row: Row, baseline: str
+    ) -> None:
         self._fixture, self._suite, self._row = fixture, suite, row
         case = problem.case.with_steps(min(problem.case.steps, _MOST_STEPS))
         while case.steps > 1 and not suite.expected(case).conclusive:
@@ -123,6 +155,7 @@ class _Benchmark:
             "problem": asdict(describe_problem(suite, problem)),
             "machine": asdict(machine.describe_machine()),
             "steps": case.steps,
+            "baseline": baseline,
         }
 
     def run(self, plugin: Plugin, verdict: Verdict) -> None:

@@ -1,6 +1,16 @@
+from pathlib import Path
+
 import pytest
 
 from tests.faulty.edits import END, Variant
+
+BENCHMARKS = Path(__file__).parent / "benchmarks"
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Either the benchmarks or the tests, so that neither run ends in the other's skips."""
+    wanted = collection_path.is_relative_to(BENCHMARKS) == config.getoption("benchmark_only")
+    return None if wanted or collection_path == BENCHMARKS.parent else True
 
 
 @pytest.fixture

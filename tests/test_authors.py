@@ -13,6 +13,7 @@ from pathlib import Path
 
 import harness
 from harness.results import storage
+from harness.selecting.registry import discover, missing
 from tests.faulty.wrong import PENALTY
 from tests.support import QUICK, QUICK_FLAGS
 
@@ -58,7 +59,7 @@ def test_a_new_package_installs_and_runs(command, tmp_path):
     words = ["compare", "--impl", "my-kernel", "--json", "out.json", *QUICK_FLAGS]
     assert run(python, "-m", "harness", *words, folder=tmp_path).returncode == 0
     assert storage.read(tmp_path / "out.json").comparisons[0].row("my-kernel").samples
-    assert "9 passed" in run(python, "-m", "pytest", folder=package).stdout
+    assert "12 passed" in run(python, "-m", "pytest", folder=package).stdout
 
     (package / "README.md").write_text("mine")
     assert command("new", "my-kernel")[0] == 2
@@ -83,7 +84,7 @@ def test_an_authors_suite_fails_a_wrong_plugin(plugin, command, tmp_path):
     (tmp_path / "test_mine.py").write_text(
         "from harness.testing import benchmarks, checks\n"
         "test_checks = checks('mine.py')\n"
-        "test_benchmarks = benchmarks('mine.py', 'numpy', rows=100)\n"
+        "test_benchmarks = benchmarks('mine.py', rows=100)\n"
     )
     words = [sys.executable, "-m", "pytest", "-k", "not float64", "--benchmark-json", "out.json"]
     output = run(*words, folder=tmp_path).stdout
@@ -92,10 +93,21 @@ def test_an_authors_suite_fails_a_wrong_plugin(plugin, command, tmp_path):
     saved = (tmp_path / "out.json").read_text()
     timed = [b["extra_info"]["harness"] for b in json.loads(saved)["benchmarks"]]
     assert sorted(record["row"]["status"] for record in timed) == ["right"] * 3 + ["wrong"] * 3
+    assert output.count("numpy: baseline") == 3
+    assert len(re.findall(r"mine.py: [\d.]+x", output)) == 1
     assert output.count("wrong, so not ranked") == 2
     assert len(saved) < 100_000
     command("report", "out.json", "-o", "out.md")
     assert "numpy agrees with the reference; mine.py failed" in (tmp_path / "out.md").read_text()
+
+
+def test_benchmark_only_collects_no_other_test_and_no_absent_plugin():
+    words = [sys.executable, "-m", "pytest", "--benchmark-only", "--collect-only", "-q"]
+    tests = [line for line in run(*words, folder=ROOT).stdout.splitlines() if "::" in line]
+    assert {line.partition("::")[0] for line in tests} == {"tests/benchmarks/test_plugins.py"}
+    collected = {re.search(r"-(.*)]", line)[1] for line in tests}
+    assert {"numpy", "numba-jit"} <= collected
+    assert not any(missing(discover().implementation(name, "mlp")) for name in collected)
 
 
 def test_the_harness_is_no_pytest_plugin():

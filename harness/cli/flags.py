@@ -6,11 +6,26 @@ from functools import wraps
 from typing import Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
 
 from harness.contract import Workload
 from harness.flags import File, Flag, Switch, flag_name
-from harness.options import DEFAULT_WORKLOAD, SWEEP_BUDGET, Options
+from harness.options import DEFAULT_WORKLOAD, OUTPUT, SWEEP_BUDGET, Options
 from harness.selecting.registry import discover
+
+
+class GroupedHelp(TyperCommand):
+    """Plain-text help, with each option under the heading that its declaration names."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                heading = getattr(parameter, "rich_help_panel", None) or OUTPUT
+                groups.setdefault(heading, []).append(record)
+        for heading in sorted(groups, key=lambda heading: heading == OUTPUT):
+            with formatter.section(heading):
+                formatter.write_dl(groups[heading], col_max=24)
 
 
 def chosen_workload(arguments: Sequence[str]) -> Workload:
@@ -53,11 +68,13 @@ def _parameter(command: str, name: str, flag: Flag, default: Any) -> inspect.Par
     option, help = flag_name(name), flag.help
     if isinstance(flag.type, Switch):
         spelling = f"{option}/--no-{option[2:]}" if default else option
-        annotation: Any = Annotated[bool | None, Option(spelling, help=help, show_default=False)]
+        switch = Option(spelling, help=help, show_default=False, rich_help_panel=flag.group)
+        annotation: Any = Annotated[bool | None, switch]
     else:
         if default is not None:
             default = SWEEP_BUDGET if (command, name) == ("sweep", "budget") else default
             help += f" [default: {flag.type.write(option, default)[-1]}]"
-        annotation = Annotated[str | None, Option(option, metavar=flag.type.metavar, help=help)]
+        text = Option(option, metavar=flag.type.metavar, help=help, rich_help_panel=flag.group)
+        annotation = Annotated[str | None, text]
     kind = inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(name, kind, default=None, annotation=annotation)

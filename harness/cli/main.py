@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from harness.cli import diffing, listing, reporting, running, scaffolding
-from harness.cli.flags import chosen_workload, with_flags
+from harness.cli.flags import GroupedHelp, chosen_workload, with_flags
 from harness.errors import PluginError, UnavailableError, UsageError
 
 _RUNNING = {c.__name__: c for c in (running.check, running.compare, running.sweep, running.train)}
@@ -31,7 +31,7 @@ def _make_app(arguments: list[str]) -> typer.Typer:
     for name, command in _RUNNING.items():
         # Only the command that runs needs its flags, which cost the import of a workload.
         if name == arguments[0]:
-            app.command(name)(with_flags(command, chosen_workload(arguments)))
+            app.command(name, cls=GroupedHelp)(with_flags(command, chosen_workload(arguments)))
         else:
             app.command(name, help=command.__doc__)(lambda: None)
     for other in (reporting.report, diffing.diff, scaffolding.new):

@@ -10,24 +10,31 @@ from typer import Option
 from harness.cli.console import output, progress
 from harness.cli.flags import files_read
 from harness.files import require_writable, write_atomically
-from harness.options import DEFAULT_WORKLOAD
+from harness.options import DEFAULT_WORKLOAD, PLUGINS
 
 Impls = Annotated[
     list[str] | None,
     Option(
         "--impl",
         metavar="NAME|FILE|FOLDER",
-        help="A registered name, a .py file or a folder of them. May be repeated. "
+        help="A registered name, a .py file, a notebook or a folder of them. May be repeated. "
         "[default: every available implementation]",
+        rich_help_panel=PLUGINS,
     ),
 ]
 Workload = Annotated[
-    str, Option(metavar="NAME", help="mlp, logistic, vector, or an installed one.")
+    str,
+    Option(
+        metavar="NAME", help="mlp, logistic, vector, or an installed one.", rich_help_panel=PLUGINS
+    ),
 ]
 Json = Annotated[
     Path | None, Option("--json", metavar="FILE", help="Save the results, with raw samples.")
 ]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Write a one-file HTML report.")]
+Verbose = Annotated[
+    bool, Option("-v", "--verbose", help="Show every table: errors, set-up and resources.")
+]
 
 
 def check(
@@ -36,13 +43,14 @@ def check(
     workload: Workload = DEFAULT_WORKLOAD,
     json: Json = None,
     html: Html = None,
+    verbose: Verbose = False,
     **keywords: Any,
 ) -> int:
     """Cross-check implementations, and say what is wrong.
 
     Example: harness check --impl ./my_mlp.py
     """
-    return _run("check", impls or [], workload, json, html, keywords)
+    return _run("check", impls or [], workload, json, html, verbose, keywords)
 
 
 def compare(
@@ -51,6 +59,7 @@ def compare(
     workload: Workload = DEFAULT_WORKLOAD,
     json: Json = None,
     html: Html = None,
+    verbose: Verbose = False,
     **keywords: Any,
 ) -> int:
     """Cross-check implementations, then time them beside a baseline.
@@ -58,7 +67,7 @@ def compare(
     Example: harness compare --impl my_mlp.py --against main --threshold 5%
     """
     keywords["pictures"] = bool(json or html)
-    return _run("compare", impls or [], workload, json, html, keywords)
+    return _run("compare", impls or [], workload, json, html, verbose, keywords)
 
 
 def sweep(
@@ -67,6 +76,7 @@ def sweep(
     workload: Workload = DEFAULT_WORKLOAD,
     json: Json = None,
     html: Html = None,
+    verbose: Verbose = False,
     **keywords: Any,
 ) -> int:
     """Compare over many sizes, and say from which on each is faster.
@@ -75,15 +85,18 @@ def sweep(
 
     Example: harness sweep --impl numba-jit --vary width
     """
-    return _run("sweep", impls or [], workload, json, html, keywords)
+    return _run("sweep", impls or [], workload, json, html, verbose, keywords)
 
 
 def train(
     *,
     impl: Annotated[
-        str, Option(metavar="NAME|FILE", help="A registered name or a .py file.")
+        str,
+        Option(metavar="NAME|FILE", help="A registered name or a file.", rich_help_panel=PLUGINS),
     ] = "numba-jit",
-    workload: Annotated[str, Option(metavar="NAME", help="mlp or logistic.")] = DEFAULT_WORKLOAD,
+    workload: Annotated[
+        str, Option(metavar="NAME", help="mlp or logistic.", rich_help_panel=PLUGINS)
+    ] = DEFAULT_WORKLOAD,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the model and its loss: .png, .svg, .pdf.")
     ] = None,
@@ -111,6 +124,7 @@ def _run(
     workload: str,
     json: Path | None,
     html: Path | None,
+    verbose: bool,
     keywords: dict[str, Any],
 ) -> int:
     from harness import api
@@ -124,7 +138,7 @@ def _run(
         with progress() as report:
             results = api.run(command, impls, workload, report, file.save_so_far, **keywords)
     except Interrupted as interrupted:
-        terminal.show(interrupted.results, output())
+        terminal.show(interrupted.results, output(), verbose)
         if saved := file.save(interrupted.results):
             print(f"Saved what was finished in {saved}", file=sys.stderr)
         raise
@@ -135,5 +149,5 @@ def _run(
 
             write_atomically(html, render([results]).encode())
     finally:
-        terminal.show(results, output())
+        terminal.show(results, output(), verbose)
     return results.exit_status

@@ -1,5 +1,6 @@
 """Results in words, shared by every view. The text is plain: each view escapes it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.paths import without_home
@@ -7,8 +8,14 @@ from harness.prose import counted, listed, printable
 from harness.report import units
 from harness.results import statistics
 from harness.results.crossovers import crossovers
+from harness.results.gate import Change, against_baseline
 from harness.results.records import Comparison, Machine, Results, Row, Status, Verdict
 from harness.results.statistics import Estimate, Summary
+
+FAILURES = {str(status) for status in Status if status.failed} | {"missing", "regression"}
+"""The verdicts that a view marks as bad."""
+
+_MOST_NAMES = 6
 
 
 def shareable(text: str) -> str:
@@ -129,13 +136,18 @@ def _explain_verdict(found: Verdict) -> list[tuple[str, object]]:
 
 
 def speedup(estimate: Estimate) -> str:
-    if units.bounded(estimate) and not estimate.clear:
-        return "no clear difference"
-    return f"{units.times(estimate.value)} {units.margin(estimate)}".rstrip()
+    unclear = units.bounded(estimate) and not estimate.clear
+    words = "no clear difference" if unclear else units.roughly(estimate)
+    if units.lopsided(estimate):
+        return f"{words} ({units.ends(estimate)})"
+    return words if unclear else f"{words} {units.margin(estimate)}".rstrip()
 
 
 def time(estimate: Estimate) -> str:
-    return f"{units.duration(estimate.value)} {units.margin(estimate)}".rstrip()
+    if not units.lopsided(estimate):
+        return f"{units.duration(estimate.value)} {units.margin(estimate)}".rstrip()
+    low, value, high = (units.duration(s, 2) for s in (estimate.low, estimate.value, estimate.high))
+    return f"{value} ({low.removesuffix(' ' + high.split()[-1])} to {high})"
 
 
 def whole_run(summary: Summary, seconds: float) -> str:
@@ -150,8 +162,30 @@ def machine(host: Machine) -> str:
 
 
 def answer(results: Results) -> list[str]:
+    """What a report opens with: the outcome, and what it does not cover."""
+    return [*outcome(results), *left_out(results)]
+
+
+def left_out(results: Results, most: int | None = 6) -> list[str]:
+    """A sentence for each reason, with at most so many names."""
+    groups: dict[str, list[str]] = {}
+    for name, reason in results.left_out.items():
+        brief = "not installed (see harness list)" if "is not installed" in reason else reason
+        groups.setdefault(brief, []).append(name)
+    return [f"Left out, {why}: {listed(own, most or len(own))}." for why, own in groups.items()]
+
+
+def gate_outcome(changes: Sequence[Change]) -> str:
+    if regressed := listed(dict.fromkeys(c.name for c in changes if c.regressed)):
+        return f"The gate fails on {regressed}."
+    if any(change.verdict == "inconclusive" for change in changes):
+        return "The gate passes on the estimate, but is inconclusive: raise --budget to settle it."
+    return "The gate passes."
+
+
+def outcome(results: Results) -> list[str]:
     """Who is right, who is fastest, by how much, and from what size on."""
-    sentences = [_who_is_right(deciding_rows(results))]
+    sentences = [_who_is_right(results)]
     if results.partial:
         sentences.insert(0, "The run was stopped before its end, so these results are partial.")
     if results.varied:
@@ -169,18 +203,32 @@ def answer(results: Results) -> list[str]:
             f"The machine was noisy: rounds varied by up to {spread:.0%}. "
             "The intervals allow for that, but a quiet machine gives tighter ones."
         )
+    if gate := results.gate:
+        sentences.append(gate_outcome(against_baseline(results, gate.threshold, gate.at_least)))
     return sentences
 
 
-def _who_is_right(rows: list[Row]) -> str:
+def _who_is_right(results: Results) -> str:
     def names(chosen: list[Row]) -> str:
+        if len(chosen) > _MOST_NAMES:
+            return f"{len(chosen):,} of {len(rows):,}"
         return listed(f"{row.name} (simulated)" if row.simulated else row.name for row in chosen)
 
+    rows = deciding_rows(results)
+    others = [row for row in rows if row.name != results.baseline or not row.status.agrees]
+    # The baseline is not one of a class, and that the reference agrees with itself is no news.
+    in_a_class = len(others) > _MOST_NAMES and all(row.named for row in others)
+    if others and (in_a_class or results.baseline == "reference"):
+        rows = others
+    right = [row for row in rows if row.status.agrees and row.probed]
+    ran = [row for row in rows if not row.status.absent]
     parts = []
-    if right := [row for row in rows if row.status.agrees and row.probed]:
-        parts.append(
-            f"{names(right)} {'agrees' if len(right) == 1 else 'agree'} with the reference"
-        )
+    if len(right) == len(ran) > 2 and not any(row.simulated for row in right):
+        which = "" if len(ran) == len(rows) else " that ran"
+        parts.append(f"All {len(right):,}{which} are right: they agree with the reference")
+    elif right:
+        verb = "agrees" if len(right) == 1 else "agree"
+        parts.append(f"{names(right)} {verb} with the reference")
     if unprobed := [row for row in rows if row.status.agrees and not row.probed]:
         parts.append(f"{names(unprobed)} {'was' if len(unprobed) == 1 else 'were'} not probed")
     if unproven := [row for row in rows if row.status is Status.UNPROVEN]:
@@ -189,7 +237,7 @@ def _who_is_right(rows: list[Row]) -> str:
         parts.append(f"{names(failed)} failed")
     if not parts:
         return "Nothing could run here."
-    if absent := [row for row in rows if row.status.absent and row.named]:
+    if absent := [row for row in rows if row.status.absent]:
         parts.append(f"{names(absent)} could not run here")
     return "; ".join(parts) + "."
 
@@ -200,13 +248,19 @@ def _who_is_fastest(results: Results, comparison: Comparison) -> list[str]:
         return []
     first, second = (row for name in list(summaries)[:2] if (row := comparison.row(name)))
     lead = statistics.speedup(first, second, comparison.problem.steps or 1)
-    if units.bounded(lead) and not lead.clear:
+    unclear = units.bounded(lead) and not lead.clear
+    if unclear and len(summaries) == 2:
+        return [f"{first.name} and {second.name} show no clear difference."]
+    if first.name == results.baseline and len(summaries) == 2:
+        return [f"{second.name} is {units.roughly(lead.inverse())} than {first.name}."]
+    opening = f"{first.name} is fastest: {units.roughly(lead)} the speed of {second.name}"
+    joint = ", and {} that of"
+    if unclear:
         opening = f"{first.name} and {second.name} are fastest, with no clear difference"
-    else:
-        opening = f"{first.name} is fastest: {units.times(lead.value)} the speed of {second.name}"
+        joint = ", at {} the speed of"
     ratio = summaries[first.name].speedup
     if ratio and (ratio.clear or not units.bounded(ratio)) and second.name != results.baseline:
-        opening += f", and {units.times(ratio.value)} that of {results.baseline}"
+        opening += f"{joint.format(units.roughly(ratio))} {results.baseline}"
     return [opening + "."]
 
 
@@ -218,6 +272,22 @@ def _fastest_at_largest(results: Results) -> list[str]:
 
 
 def _fastest_by_function(results: Results) -> list[str]:
+    standing: dict[str, dict[str, list[str]]] = {}
+    for comparison in results.comparisons:
+        for name, summary in statistics.summarise(results, comparison).items():
+            if ratio := summary.speedup:
+                words = f"is {'faster' if ratio.value > 1 else 'slower'} than"
+                if units.bounded(ratio) and not ratio.clear:
+                    words = "shows no clear difference from"
+                own = standing.setdefault(name, {})
+                own.setdefault(words, []).append(subject(results, comparison))
+    # The table has a lone rival's figures, and many sentences would only repeat it.
+    if len(standing) == 1 and len(results.comparisons) > 3:
+        return [
+            f"{name} {words} {results.baseline} in {listed(subjects, most=12)}."
+            for name, own in standing.items()
+            for words, subjects in sorted(own.items())
+        ]
     return [
         f"{subject(results, comparison)}: {sentence}".removeprefix(": ")
         for comparison in results.comparisons

@@ -1,14 +1,14 @@
 """Results as tables of plain text, for any view to lay out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import TypeVar
 
 from harness.prose import counted, listed
 from harness.report import findings, units
 from harness.results.gate import Change, against_baseline
-from harness.results.records import Results, Row, Status
+from harness.results.records import Comparison, Results, Row, Status
 from harness.results.statistics import Summary, summarise
 
 T = TypeVar("T")
@@ -34,42 +34,49 @@ class Table:
     text_columns: int = 1
     """How many of the leading columns are words; the rest are figures."""
 
+    def only(self, columns: Sequence[int]) -> "Table":
+        return replace(
+            self,
+            header=[self.header[i] for i in columns],
+            rows=[[row[i] for i in columns] for row in self.rows],
+            text_columns=sum(i < self.text_columns for i in columns),
+        )
+
 
 def tables(results: Results) -> list[Table]:
-    found = [_verdicts(results)]
+    found = [verdicts(results)]
     if len(results.comparisons) == 1 and not results.varied:
         found += [_speeds(results), _set_up(results), _resources(results)]
     else:
         found.append(_speeds_by_problem(results))
-    if gate := results.gate:
-        changes = against_baseline(results, gate.threshold, gate.at_least)
-        found.append(changes_table(changes, gate.threshold, gate.at_least))
-    return [table for table in map(_without_empty_columns, found) if len(table.header) > 1]
+    if results.gate:
+        found.append(gate_table(results))
+    return [table for table in map(without_empty_columns, found) if len(table.header) > 1]
+
+
+def gate_table(results: Results) -> Table:
+    gate = results.gate
+    assert gate
+    changes = against_baseline(results, gate.threshold, gate.at_least)
+    return replace(changes_table(changes, gate.threshold, gate.at_least), notes=[])
+
+
+def change_cells(change: Change, at_least: float | None = None) -> list[Cell]:
+    """The change and its interval: in time, or as a speed-up if `at_least` asks for one."""
+    if not (ratio := change.slowdown):
+        return [Cell(""), Cell("")]
+    if at_least is not None:
+        ratio = ratio.inverse()
+        value = units.times(ratio.value)
+        ends = f"{units.times(ratio.low)} to {units.times(ratio.high)}" if ratio.low else ""
+    else:
+        value, ends = f"{ratio.value - 1:+.1%}", f"{ratio.low - 1:+.1%} to {ratio.high - 1:+.1%}"
+    return [Cell(value, ratio.value), Cell(ends, ratio.low) if units.bounded(ratio) else Cell("")]
 
 
 def changes_table(
     changes: Sequence[Change], threshold: float | None, at_least: float | None = None
 ) -> Table:
-    def change_in_time(change: Change) -> list[Cell]:
-        if not (ratio := change.slowdown):
-            return [Cell(""), Cell("")]
-        if at_least is not None:
-            gain = ratio.inverse()
-            ends = (
-                f"{units.times(gain.low)} to {units.times(gain.high)}"
-                if units.bounded(ratio)
-                else ""
-            )
-            return [Cell(units.times(gain.value), gain.value), Cell(ends, gain.low)]
-        interval = f"{ratio.low - 1:+.1%} to {ratio.high - 1:+.1%}" if units.bounded(ratio) else ""
-        return [Cell(f"{ratio.value - 1:+.1%}", ratio.value), Cell(interval, ratio.low)]
-
-    regressed = listed(dict.fromkeys(c.name for c in changes if c.regressed))
-    outcome = f"The gate fails on {regressed}." if regressed else "The gate passes."
-    if not regressed and any(change.verdict == "inconclusive" for change in changes):
-        outcome = (
-            "The gate passes on the estimate, but is inconclusive: raise --budget to settle it."
-        )
     questions = (
         [] if threshold is None else [f"Did it get slower, by more than {threshold * 100:g}%?"]
     )
@@ -79,8 +86,11 @@ def changes_table(
     return Table(
         " ".join(questions),
         ["implementation", "problem", "verdict", figure, "95% interval"],
-        [[Cell(c.name), Cell(c.problem), Cell(c.verdict), *change_in_time(c)] for c in changes],
-        [outcome],
+        [
+            [Cell(c.name), Cell(c.problem), Cell(c.verdict), *change_cells(c, at_least)]
+            for c in changes
+        ],
+        [findings.gate_outcome(changes)],
         text_columns=3,
     )
 
@@ -91,7 +101,7 @@ def _cell(value: T | None, show: Callable[[T], str]) -> Cell:
     return Cell(show(value), value if isinstance(value, int | float) else None)
 
 
-def _verdicts(results: Results) -> Table:
+def verdicts(results: Results) -> Table:
     rows = []
     for row in findings.deciding_rows(results):
         own = [other for other in results.rows if other.name == row.name]
@@ -122,7 +132,7 @@ def _verdicts(results: Results) -> Table:
     return Table(RIGHT, [*header, f"identical {answers}"], rows, text_columns=2)
 
 
-def _speed_cells(results: Results, name: str, summary: Summary) -> list[Cell]:
+def speed_cells(results: Results, name: str, summary: Summary) -> list[Cell]:
     ratio, steady = summary.speedup, summary.steady_speedup
     against = Cell("baseline", 1.0) if name == results.baseline else Cell("")
     return [
@@ -132,11 +142,13 @@ def _speed_cells(results: Results, name: str, summary: Summary) -> list[Cell]:
     ]
 
 
-def _interval_note(rows: list[list[Cell]]) -> list[str]:
-    return ["± is the 95% interval."] if any("±" in c.text for row in rows for c in row) else []
+def interval_note(rows: list[list[Cell]]) -> list[str]:
+    figures = "".join(cell.text for row in rows for cell in row if cell.value is not None)
+    marks = [name for sign, name in [("±", "±"), ("(", "a range in brackets")] if sign in figures]
+    return [f"{' or '.join(marks).capitalize()} is the 95% interval."] if marks else []
 
 
-def _transfer_note(results: Results) -> list[str]:
+def transfer_note(results: Results) -> list[str]:
     summaries = (s for c in results.comparisons for s in summarise(results, c).values())
     if not any(summary.steady_speedup for summary in summaries):
         return []
@@ -150,43 +162,64 @@ def _speeds(results: Results) -> Table:
         [
             Cell(name),
             _cell(summary.first_call or None, units.duration),
-            *_speed_cells(results, name, summary),
+            *speed_cells(results, name, summary),
             Cell(findings.whole_run(summary, summary.total), summary.total) if steps else Cell(""),
         ]
         for name, summary in summaries.items()
     ]
-    notes = _interval_note(rows)
+    header = ["implementation", "first call", findings.per(comparison), *_SPEEDUPS, "whole run"]
+    return Table(FASTER, header, rows, speed_notes(results, rows))
+
+
+def speed_notes(results: Results, rows: list[list[Cell]]) -> list[str]:
+    """What goes under a table of the times of one problem."""
+    (comparison,) = results.comparisons
+    summaries, notes = summarise(results, comparison), interval_note(rows)
     if any(summary.extrapolated for summary in summaries.values()):
         set_up = ", with set-up" if any(summary.setup for summary in summaries.values()) else ""
-        notes = [" ".join([*notes, f"~ is extrapolated to {steps:,} steps{set_up}."])]
-    notes += _transfer_note(results)
-    notes += [
-        f"{name} had to compile: its first call took {units.duration(cold)} with a cold cache."
+        notes = [
+            " ".join([*notes, f"~ is extrapolated to {comparison.problem.steps:,} steps{set_up}."])
+        ]
+    cold = [
+        f"{name} ({units.duration(summary.cold_first_call)})"
         for name, summary in summaries.items()
-        if (cold := summary.cold_first_call)
+        if summary.cold_first_call
     ]
-    header = ["implementation", "first call", findings.per(comparison), *_SPEEDUPS, "whole run"]
-    return Table(FASTER, header, rows, notes)
+    compiled = [f"With a cold cache, the first call had to compile: {listed(cold)}."]
+    return notes + transfer_note(results) + (compiled if cold else [])
 
 
 def _set_up(results: Results) -> Table:
     (comparison,) = results.comparisons
+    summaries, unit = summarise(results, comparison), "step" if comparison.problem.steps else "call"
 
-    def phase(row: Row, name: str) -> Cell:
-        return _cell(median([getattr(p, name) for p in row.phases] or [0]) or None, units.duration)
+    def seconds(value: float | None) -> Cell:
+        return _cell(value or None, units.duration)
 
-    def break_even(summary: Summary) -> Cell:
-        unit = "step" if comparison.problem.steps else "call"
-        return _cell(summary.break_even, lambda count: counted(count, unit))
+    def cells(row: Row, summary: Summary) -> list[Cell]:
+        parts = ["upload", "prepare", "download"]
+        return [
+            Cell(row.name),
+            *(seconds(median([getattr(p, part) for p in row.phases] or [0])) for part in parts),
+            seconds(summary.setup),
+            seconds(summary.saving),
+            _cell(summary.break_even, lambda count: counted(count, unit)),
+        ]
 
-    names = ["startup", "upload", "prepare", "download"]
-    rows = [
-        [Cell(name), *(phase(row, part) for part in names), break_even(summary)]
-        for name, summary in summarise(results, comparison).items()
-        if (row := comparison.row(name))
+    rows = [cells(row, s) for name, s in summaries.items() if (row := comparison.row(name))]
+    ahead = f"ahead of {results.baseline} after"
+    header = ["implementation", "upload", "prepare", "download", "set-up"]
+    header += [f"saves per {unit}", ahead]
+    notes = [
+        "Set-up is upload, preparation, download and what the first call takes "
+        "beyond a steady one, with a warm cache. Start-up, mostly imports, is not counted."
     ]
-    header = ["implementation", "start-up", *names[1:], "ahead after"]
-    return Table(SET_UP, header, rows)
+    if any(summary.break_even for summary in summaries.values()):
+        notes.append(
+            f"Ahead after = (its set-up - the set-up of {results.baseline}) / what it saves "
+            f"per {unit}."
+        )
+    return Table(SET_UP, header, rows, notes)
 
 
 def _resources(results: Results) -> Table:
@@ -195,6 +228,7 @@ def _resources(results: Results) -> Table:
         [
             Cell(name),
             Cell(row.device.get("device", "")),
+            _cell(median([p.startup for p in row.phases] or [0]) or None, units.duration),
             _cell(summary.gflops, units.figure),
             _cell(summary.gigabytes_per_second, units.figure),
             _cell(summary.peak_memory, units.size),
@@ -203,24 +237,32 @@ def _resources(results: Results) -> Table:
         for name, summary in summarise(results, comparison).items()
         if (row := comparison.row(name))
     ]
-    header = ["implementation", "device", "GFLOP/s", "GB/s", "peak memory", "on the device"]
+    header = ["implementation", "device", "start-up", "GFLOP/s", "GB/s"]
+    header += ["peak memory", "on the device"]
     return Table(RESOURCES, header, rows, _copy_rate_note(results), text_columns=2)
 
 
-def _speeds_by_problem(results: Results) -> Table:
+def problem_cells(results: Results, comparison: Comparison) -> list[Cell]:
+    """Its machine's number, its function and its size, where the run has several."""
     hosts = list(dict.fromkeys(findings.machine(c.machine) for c in results.comparisons))
+    number = hosts.index(findings.machine(comparison.machine)) + 1
+    return [
+        Cell(str(number) if len(hosts) > 1 else ""),
+        Cell(findings.subject(results, comparison)),
+        _cell(comparison.size, "{:,}".format),
+    ]
+
+
+def _speeds_by_problem(results: Results) -> Table:
     streaming = all(comparison.problem.bytes_moved for comparison in results.comparisons)
     rows = []
     for comparison in results.comparisons:
-        function = Cell(findings.subject(results, comparison))
-        number = hosts.index(findings.machine(comparison.machine)) + 1
-        host = Cell(str(number) if len(hosts) > 1 else "")
-        lead = [host, function, _cell(comparison.size, "{:,}".format)]
+        lead = problem_cells(results, comparison)
         for name, summary in summarise(results, comparison).items():
             rate = _cell(
                 summary.gigabytes_per_second if streaming else summary.gflops, units.figure
             )
-            rows.append([*lead, Cell(name), *_speed_cells(results, name, summary), rate])
+            rows.append([*lead, Cell(name), *speed_cells(results, name, summary), rate])
         rows += [
             [*lead, Cell(row.name), Cell("dropped"), Cell("too slow"), Cell(""), Cell("")]
             for row in comparison.rows
@@ -231,7 +273,7 @@ def _speeds_by_problem(results: Results) -> Table:
     per = " or ".join(dict.fromkeys(map(findings.per, results.comparisons)))
     header = ["machine", "function", results.varied or "", "implementation", per, *_SPEEDUPS]
     header.append("GB/s" if streaming else "GFLOP/s")
-    notes = [*_interval_note(rows), *_transfer_note(results), *_copy_rate_note(results)]
+    notes = [*interval_note(rows), *transfer_note(results), *_copy_rate_note(results)]
     return Table(FASTER, header, rows, notes, text_columns=4)
 
 
@@ -242,12 +284,5 @@ def _copy_rate_note(results: Results) -> list[str]:
     return [f"One thread copies this much memory at {units.figure(median(rates) / 1e9)} GB/s."]
 
 
-def _without_empty_columns(table: Table) -> Table:
-    kept = [i for i in range(len(table.header)) if any(row[i].text for row in table.rows)]
-    return Table(
-        table.title,
-        [table.header[i] for i in kept],
-        [[row[i] for i in kept] for row in table.rows],
-        table.notes,
-        sum(i < table.text_columns for i in kept),
-    )
+def without_empty_columns(table: Table) -> Table:
+    return table.only([i for i in range(len(table.header)) if any(r[i].text for r in table.rows)])

@@ -1,72 +1,127 @@
 """Results for a terminal of 80 columns. A plugin's text is never read as markup."""
 
 import io
-from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from harness.prose import printable
+from harness.prose import counted, printable
 from harness.report import findings, units
-from harness.report.tables import Table, tables
-from harness.results.records import Results, Row, Status
+from harness.report.summary import summary
+from harness.report.tables import Cell, Table, tables
+from harness.results.records import Results, Row
 
-_STYLES = {str(status): "bold red" for status in Status if status.failed} | {"right": "green"}
+_STYLES = dict.fromkeys(findings.FAILURES, "bold red") | {"right": "green"}
+_MOST_REMARKS = 8
+_GAP = 2
 
 
-def as_text(results: Results) -> str:
+def as_text(results: Results, verbose: bool = False) -> str:
     buffer = io.StringIO()
-    show(results, Console(file=buffer, width=80, color_system=None, force_jupyter=False))
+    show(results, Console(file=buffer, width=80, color_system=None, force_jupyter=False), verbose)
     return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
 
 
-def show(results: Results, console: Console) -> None:
+def show(results: Results, console: Console, verbose: bool = False) -> None:
+    """One table, each failure, and last, where it stays in sight, the answer."""
+
     def say(text: str, style: str = "") -> None:
         console.print(Text(printable(text), style))
 
     say(findings.heading(results), "bold")
-    for host in dict.fromkeys(findings.machine(c.machine) for c in results.comparisons):
+    hosts = list(dict.fromkeys(findings.machine(c.machine) for c in results.comparisons))
+    for host in hosts if verbose or len(hosts) > 1 else []:
         say(host, "dim")
-    for table in tables(results):
+    for table in tables(results) if verbose else [summary(results)]:
         console.print()
         show_table(table, console)
-    for row in findings.deciding_rows(results):
+    explained = [row for row in findings.deciding_rows(results) if findings.explanation(row)]
+    shown = explained if verbose else _worth_showing(explained)
+    for row in shown:
         _show_explanation(row, console)
+    asides = findings.left_out(results, most=None)
+    if hidden := len(explained) - len(shown):
+        asides.append(f"-v shows notes on {counted(hidden, 'more implementation')}.")
+    if verbose:
+        asides.append(f"Took {units.duration(results.seconds)}, with seed {results.seed}.")
     console.print()
-    for line in _left_out(results.left_out):
+    for line in asides:
         say(line, "dim")
-    say(f"Took {units.duration(results.seconds)}, with seed {results.seed}.", "dim")
-    console.print()
-    for sentence in findings.answer(results):
+    for sentence in findings.outcome(results):
         say(sentence, "bold")
 
 
+def _worth_showing(rows: list[Row]) -> list[Row]:
+    """Each that did not pass, and remarks on the few that the user named."""
+    remarked = [row for row in rows if row.status.agrees and (row.named or row.simulated)]
+    few = remarked if len(remarked) <= _MOST_REMARKS else []
+    return [row for row in rows if not row.status.agrees or row in few]
+
+
 def show_table(table: Table, console: Console) -> None:
-    console.print(Text(table.title, "bold"))
-    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for index, title in enumerate(table.header):
-        words = index < table.text_columns
-        # A long name folds; a figure never does.
-        widest = max(len(text) for text in [*title.split(), *(r[index].text for r in table.rows)])
-        grid.add_column(
-            Text(title),
-            justify="left" if words else "right",
-            overflow="fold",
-            width=None if words else widest,
-        )
-    for row in table.rows:
-        grid.add_row(*(Text(printable(cell.text), _STYLES.get(cell.text, "")) for cell in row))
-    console.print(grid)
+    if table.title:
+        console.print(Text(table.title, "bold"))
+    for number, block in enumerate(_fitted(table, console.width)):
+        grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        widths = _widths(block)
+        unwrapped = list(map(max, widths, map(cell_len, block.header)))
+        widths = unwrapped if _needs(unwrapped) <= console.width else widths
+        for index, (title, width) in enumerate(zip(block.header, widths, strict=True)):
+            words = index < block.text_columns
+            # A long name folds; a figure never does.
+            grid.add_column(
+                Text(printable(title)),
+                justify="left" if words else "right",
+                overflow="fold",
+                width=None if words else width,
+            )
+        for row in block.rows:
+            grid.add_row(*(Text(printable(cell.text), _STYLES.get(cell.text, "")) for cell in row))
+        console.print(*([""] if number else []), grid)
     for note in table.notes:
         console.print(Text(printable(note), "dim"))
 
 
+def _widths(table: Table) -> list[int]:
+    """What each column needs. Titles wrap at spaces, and names fold past a third of the screen."""
+    widths = []
+    for index, title in enumerate(table.header):
+        lines = [line for row in table.rows for line in row[index].text.splitlines()]
+        widest = max(map(cell_len, [*title.split(), *lines]), default=0)
+        widths.append(min(widest, 28) if index < table.text_columns else widest)
+    return widths
+
+
+def _needs(widths: list[int]) -> int:
+    return sum(widths) + _GAP * (len(widths) - 1)
+
+
+def _fitted(table: Table, room: int) -> Iterator[Table]:
+    """If it is too wide, brackets go on a line of their own; then columns go to further blocks."""
+    if _needs(_widths(table)) > room:
+        first = table.text_columns
+        rows = [
+            [*row[:first], *(Cell(c.text.replace(" (", "\n(")) for c in row[first:])]
+            for row in table.rows
+        ]
+        table = replace(table, rows=rows)
+    widths, leading = _widths(table), list(range(table.text_columns))
+    blocks = [list(leading)]
+    for index in range(table.text_columns, len(widths)):
+        if blocks[-1] != leading and _needs([widths[i] for i in [*blocks[-1], index]]) > room:
+            blocks.append(list(leading))
+        blocks[-1].append(index)
+    return map(table.only, blocks)
+
+
 def _show_explanation(row: Row, console: Console) -> None:
-    if not (lines := findings.explanation(row)):
-        return
+    lines = findings.explanation(row)
     console.print()
     style = "bold red" if row.status.failed else "bold"
     console.print(Text(printable(f"{row.name}: {findings.verdict(row)}"), style))
@@ -82,11 +137,3 @@ def _show_explanation(row: Row, console: Console) -> None:
         width = max(len(label) for label, _ in lines)
         replay = Text.assemble((f"  {'replay':{width}}  ", "dim"), printable(row.failure.replay))
         console.print(replay, soft_wrap=True)
-
-
-def _left_out(reasons: dict[str, str]) -> list[str]:
-    groups = defaultdict(list)
-    for name, reason in reasons.items():
-        brief = "not installed (see harness list)" if "is not installed" in reason else reason
-        groups[brief].append(name)
-    return [f"Left out, {why}: {', '.join(names)}." for why, names in groups.items()]

@@ -5,20 +5,22 @@ import math
 from harness.results.statistics import Estimate
 
 _DURATIONS = [(3600, "h", 2), (60, "min", 2), (1, "s", 1), (1e-3, "ms", 1), (1e-6, "µs", 1)]
+# Past this, the two sides of an interval differ too much for one ± to stand for both.
+_LOPSIDED = 0.2
 
 
-def figure(value: float) -> str:
-    """Three significant digits, without an exponent."""
-    rounded = float(f"{value:.3g}")
+def figure(value: float, digits: int = 3) -> str:
+    """So many significant digits, without an exponent."""
+    rounded = float(f"{value:.{digits}g}")
     if not rounded or not math.isfinite(rounded):
         return f"{rounded:g}"
-    return f"{rounded:,.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
+    return f"{rounded:,.{max(0, digits - 1 - math.floor(math.log10(abs(rounded))))}f}"
 
 
-def duration(seconds: float) -> str:
+def duration(seconds: float, digits: int = 3) -> str:
     for unit, name, least in _DURATIONS:
         if seconds >= 0.9995 * least * unit:
-            return f"{figure(seconds / unit)} {name}"
+            return f"{figure(seconds / unit, digits)} {name}"
     return f"{seconds * 1e9:.0f} ns"
 
 
@@ -29,8 +31,29 @@ def size(count: float) -> str:
     return f"{figure(count / 1e6)} MB"
 
 
-def times(ratio: float) -> str:
-    return f"{figure(ratio)}x" if ratio >= 0.1 else f"1/{figure(1 / ratio)}x"
+def times(ratio: float, digits: int = 3) -> str:
+    """A speed-up, such as "15.5x" or "20.6x slower"."""
+    size = figure(max(ratio, 1 / ratio), digits)
+    if float(size.replace(",", "")) == 1:
+        size = figure(max(ratio, 1 / ratio))
+    return f"{size}x" if ratio >= 1 else f"{size}x slower"
+
+
+def roughly(ratio: Estimate) -> str:
+    """A speed-up with no more digits than its interval supports."""
+    if not lopsided(ratio):
+        return times(ratio.value)
+    vague = ratio.margin >= 0.99 and not 0.1 < ratio.value < 10
+    return f"about {times(ratio.value, 1 if vague else 2)}"
+
+
+def ends(ratio: Estimate) -> str:
+    """A speed-up's interval. If all of it is slower, the ends say by how many times."""
+    if ratio.high < 1:
+        ratio = ratio.inverse()
+    if ratio.high > 1e6 * ratio.low:
+        return "very uncertain"
+    return f"{figure(ratio.low, 2)}x to {figure(ratio.high, 2)}x"
 
 
 def bounded(estimate: Estimate) -> bool:
@@ -38,11 +61,13 @@ def bounded(estimate: Estimate) -> bool:
     return math.isfinite(estimate.high)
 
 
+def lopsided(estimate: Estimate) -> bool:
+    return bounded(estimate) and estimate.margin > _LOPSIDED
+
+
 def margin(estimate: Estimate) -> str:
-    """The interval, as plus or minus a percentage."""
-    if not bounded(estimate):
-        return ""
-    return f"±{math.ceil(estimate.margin * 100)}%" if estimate.margin < 0.99 else "±99+%"
+    """An interval that is not lopsided, as plus or minus a percentage."""
+    return f"±{math.ceil(estimate.margin * 100)}%" if bounded(estimate) else ""
 
 
 def share(of_allowance: float) -> str:

@@ -60,6 +60,7 @@ def _translate(benchmarks: list[Any], created: str) -> dict[str, Any]:
             rows.append(row)
     _note_gaps(list(comparisons.values()))
     names = [row["name"] for comparison in comparisons.values() for row in comparison["rows"]]
+    baseline = benchmarks[0]["extra_info"]["harness"].get("baseline", _BASELINE)
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -68,7 +69,7 @@ def _translate(benchmarks: list[Any], created: str) -> dict[str, Any]:
         "created": datetime.fromisoformat(created).astimezone(UTC).isoformat(timespec="seconds"),
         "seed": 0,
         "comparisons": list(comparisons.values()),
-        "baseline": _BASELINE if _BASELINE in names else names[0],
+        "baseline": baseline if baseline in names else names[0],
     }
 
 

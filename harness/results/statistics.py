@@ -63,6 +63,8 @@ class Summary:
     total: float
     """Set-up and all the problem's steps."""
     extrapolated: bool
+    saving: float | None
+    """Seconds by which a step is shorter than the baseline's, if it clearly is."""
     break_even: int | None
     """Steps after which it is ahead of the baseline, set-up included; `None` if never."""
     gflops: float | None
@@ -134,7 +136,8 @@ def noise(comparison: Comparison) -> float | None:
 def _summary(row: Row, baseline: Row | None, comparison: Comparison) -> Summary:
     problem = comparison.problem
     step, setup, steps = step_time(row), _setup(row), problem.steps or 1
-    cost, ratio, steady, break_even = step_time(row, steps).value, None, None, None
+    cost = step_time(row, steps).value
+    ratio = steady = saved = break_even = None
     if baseline and baseline is not row:
         ratio, steady = speedup(row, baseline, steps), speedup(row, baseline)
         if steady.low > 1 and (ratio.low > 1 or problem.steps):
@@ -154,6 +157,7 @@ def _summary(row: Row, baseline: Row | None, comparison: Comparison) -> Summary:
         setup=setup,
         total=setup + steps * step.value,
         extrapolated=any(sample.steps < steps for sample in row.samples),
+        saving=saved,
         break_even=break_even,
         gflops=problem.flops / working / 1e9 or None,
         gigabytes_per_second=(problem.bytes_moved or 0) / working / 1e9 or None,

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -95,3 +96,19 @@ def test_python_takes_the_commands_options(tmp_path):
     assert results.comparisons[0].problem.settings["rows"] == 3
     with pytest.raises(harness.UsageError, match="did you mean 'layers'"):
         harness.check("numpy", layer=(2, 2))
+
+
+def test_help_groups_its_options_as_they_are_declared(command):
+    sections = re.split(r"(?m)^(\S.*):\n", command("compare", "--help")[1])[1:]
+    groups = {
+        heading: re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", text)
+        for heading, text in zip(sections[::2], sections[1::2], strict=True)
+    }
+    assert groups["Gates for CI"] == ["--against", "--threshold", "--at-least"]
+    assert "--layers" in groups["The problem"] and "--verbose" in groups["Output"]
+    assert next(iter(groups.values()))[0] == "--impl"
+
+
+def test_verbose_adds_the_seed(command):
+    words = ["check", "--impl", "numpy", "--function", "predict", "--dtype", "float32"]
+    assert "with seed 5" in command(*words, "--seed", 5, "-v")[1]

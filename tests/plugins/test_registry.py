@@ -90,7 +90,7 @@ def test_a_plugin_that_cannot_run_exits_3_with_the_reason(
         (tmp_path / "gpulib.py").write_text(library)
     status, output, _ = command("compare", "--impl", "device")
     assert (status, words in flat(output)) == (3, True)
-    assert "Is it faster?" not in output
+    assert "speed-up" not in output
 
 
 def test_an_unavailable_plugin_that_nobody_named_fails_nothing(

@@ -15,6 +15,7 @@ from harness.results.records import (
     Row,
     Sample,
     Status,
+    Verdict,
 )
 
 AWKWARD = [
@@ -77,3 +78,25 @@ def swept(name="fast"):
 def awkward():
     times = {"numpy": 1e-4} | {name: 1e-5 * (1 + i) for i, name in enumerate(AWKWARD)}
     return compared(times, [wrong(detail="\n".join([*AWKWARD, "\x1b[2J\udc80"]))], pictures=True)
+
+
+def by_function(times):
+    """Each name has a time for each of the functions f0, f1, ..., or `None` where it is wrong."""
+    found = []
+    for index in range(len(next(iter(times.values())))):
+        rows = [timed("numpy", 1e-4)]
+        rows += [timed(n, own[index]) if own[index] else wrong(n) for n, own in times.items()]
+        rows = [
+            replace(
+                row,
+                named=True,
+                source=row.name if row.name == "numpy" else f"class/{row.name}",
+                functions={f"f{index}": Verdict(row.status, row.detail, row.failure)},
+            )
+            for row in rows
+        ]
+        whole = comparison({}, rows)
+        found.append(
+            replace(whole, problem=replace(whole.problem, function=f"f{index}", steps=None))
+        )
+    return replace(compared(), comparisons=found)

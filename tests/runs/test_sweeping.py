@@ -1,3 +1,4 @@
+import re
 import shlex
 
 import pytest
@@ -68,13 +69,13 @@ def test_a_crash_is_run_again_on_resuming(plugin, tmp_path):
 def test_a_plugin_that_is_wrong_at_one_size_has_no_speed_up_at_any(plugin):
     results = harness.sweep(plugin(before_step("lr *= len(X) < 20")), **OPTIONS)
     assert results.exit_status == 1
-    assert "mine.py" not in str(results).split("Is it faster?")[1].split("mine.py: wrong")[0]
+    assert not re.search(r"\dx", str(results).split("mine.py: wrong")[0])
 
 
 def test_a_plugin_that_has_grown_too_slow_is_shown_as_dropped():
     results = harness.sweep("python", **OPTIONS | {"sizes": [1500, 100_000], "budget": 0.5})
     assert [c.row("python").status for c in results.comparisons] == ["right", "too slow"]
-    assert "dropped" in str(results)
+    assert "too slow" in str(results)
 
 
 @pytest.mark.parametrize(

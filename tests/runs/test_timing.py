@@ -176,7 +176,7 @@ def test_compare_fits_80_columns_and_saves_raw_samples(command, plugin, tmp_path
 
 def test_vectors_are_compared_in_one_table(command):
     status, output, _ = command(
-        "compare", "--workload=vector", "--impl=python", "--rows=999", *QUICK_FLAGS[:-2]
+        "compare", "-v", "--workload=vector", "--impl=python", "--rows=999", *QUICK_FLAGS[:-2]
     )
     assert status == 0
     assert output.count("Is it faster?") == 1
