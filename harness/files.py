@@ -22,7 +22,7 @@ def require_writable(
             raise UsageError(
                 f"Cannot write {path}: this command also reads or writes it elsewhere."
             )
-        if Path(target).suffix.lower() == ".py":
+        if Path(target).suffix.lower() in (".py", ".ipynb"):
             raise UsageError(f"Cannot write {path}: that is the name of a Python file.")
         taken.add(target)
         _try_writing(path)

@@ -36,7 +36,7 @@ def load(
     spec = load_spec(discover().workload(workload))
     chosen = _chosen(spec, workload, settings)
     implementation = candidates.one(os.fspath(impl), workload).implementation
-    importer = Importer(implementation)
+    importer = Importer(implementation, spec.functions)
     try:
         plugin = Plugin(spec.adapt(importer.load(), implementation), spec)
     except UnavailableError as error:

@@ -102,7 +102,8 @@ def benchmarks(
         if verdict.status not in (Status.RIGHT, Status.WRONG):
             _fail(row)
         implementation = candidates.one(impl, workload).implementation
-        importer, against = Importer(implementation), candidates.one(baseline, workload).name
+        importer = Importer(implementation, spec.functions)
+        against = candidates.one(baseline, workload).name
         plugin = Plugin(spec.adapt(importer.load(), implementation), spec)
         with importer.scope:
             _Benchmark(benchmark, suite(), problem, row, against).run(plugin, verdict)

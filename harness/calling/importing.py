@@ -1,12 +1,14 @@
 """Importing a plugin's module, and telling "cannot run here" from "is broken"."""
 
 import sys
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
+from harness.calling.file_runner import FileRunner
 from harness.calling.numba_cache import NumbaCache
 from harness.calling.scope import FreshLoader, Scope
 from harness.contract import Implementation
@@ -14,14 +16,20 @@ from harness.errors import PluginError, UnavailableError, describe
 from harness.paths import is_library
 from harness.selecting import sources
 from harness.selecting.registry import BUILT_IN, missing
+from harness.spec import Function
 
 
 class Importer:
     """Imports one plugin. Its functions must be called inside `scope`."""
 
-    def __init__(self, implementation: Implementation) -> None:
+    def __init__(
+        self, implementation: Implementation, functions: Mapping[str, Function] | None = None
+    ) -> None:
+        """Given the `functions` that will be called, a file's script code is skipped."""
         self._implementation = implementation
         self.path = Path(implementation.module) if sources.is_file(implementation) else None
+        self._run = FileRunner(Path(implementation.module), functions)
+        self.notes = self._run.notes
         self.scope: AbstractContextManager[None] = nullcontext()
         self.files: list[str] = []
         """The user's source files that it has imported so far."""
@@ -90,7 +98,9 @@ class Importer:
         # A numpy.py must be able to import NumPy. A package may be a copy of an installed one.
         in_package = location.root != path.parent
         in_use = top in sys.modules and _is_taken(top)
-        real_name = "." not in path.stem and not (in_use if in_package else _is_taken(top))
+        importable = path.suffix == ".py" and "." not in path.stem
+        self._scope.runners[str(path)] = self._run
+        real_name = importable and not (in_use if in_package else _is_taken(top))
         if real_name:
             self._scope.preferred[top] = str(location.root)
         self._scope.claim_neighbours()
@@ -98,7 +108,8 @@ class Importer:
             if real_name:
                 return import_module(location.name)
             name = f"_plugin_{path.stem.replace('.', '_')}"
-            spec = spec_from_file_location(name, path, loader=FreshLoader(name, str(path)))
+            loader = FreshLoader(name, str(path), self._run)
+            spec = spec_from_file_location(name, path, loader=loader)
             assert spec and spec.loader
             self._scope.own(name)
             self._scope.record(str(path))

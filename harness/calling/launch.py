@@ -1,16 +1,21 @@
 """Starting a plugin in a worker process of its own."""
 
+import os
 import threading
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from harness import machine
+from harness.calling import workspace
 from harness.calling.messages import Opened, StoppedError
 from harness.calling.process import Worker
 from harness.calling.session import Session
 from harness.contract import Implementation, Workload
 from harness.options import Options
 from harness.results.records import Status
+from harness.selecting import sources
 from harness.selecting.registry import missing
 from harness.spec import Interface
 
@@ -26,8 +31,11 @@ class _WorkerSession(Session):
             self.importer.cache.keep_in_force()
         return opened
 
+    def work_in(self, scratch: Path, beside: Path) -> None:
+        workspace.enter(scratch, beside)
 
-class PluginProcess(Worker[Session]):
+
+class PluginProcess(Worker[_WorkerSession]):
     """`remote` is the plugin's `Session`."""
 
     def __init__(
@@ -36,6 +44,7 @@ class PluginProcess(Worker[Session]):
         environment = machine.worker_environment(options.threads)
         # JAX would take three quarters of a GPU's memory in each process.
         environment.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        environment["MPLBACKEND"] = "Agg"  # A window would wait for someone to close it.
         if options.simulate and (simulation := implementation.simulation):
             implementation = replace(
                 implementation, module=simulation.module, requires=simulation.requires, gpu=False
@@ -44,9 +53,19 @@ class PluginProcess(Worker[Session]):
         if reason := missing(implementation):
             raise StoppedError(Status.UNAVAILABLE, reason)
         self._implementation, self._launched = implementation, perf_counter()
+        self._scratch: TemporaryDirectory[str] | None = None
         super().__init__(_WorkerSession, environment, options.timeout, cancelled)
 
     def open(self, workload: Workload | Interface) -> tuple[Opened, float]:
         """Import the plugin. Returns the seconds since the process was started, too."""
+        # On Windows, making a link takes a privilege.
+        if sources.is_file(self._implementation) and os.name == "posix":
+            self._scratch = TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True)
+            self.remote.work_in(Path(self._scratch.name), Path(self._implementation.module).parent)
         opened = self.remote.open(workload, self._implementation)
         return opened, perf_counter() - self._launched
+
+    def close(self) -> None:
+        super().close()
+        if self._scratch:
+            self._scratch.cleanup()

@@ -25,6 +25,8 @@ class Opened:
     """What is the matter with each function that cannot be called."""
     clash: str
     """A sentence on a neighbour that a library's name hides, if there is one."""
+    notes: tuple[str, ...] = ()
+    """What of its file was not run."""
 
 
 @dataclass(frozen=True)

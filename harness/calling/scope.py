@@ -32,6 +32,8 @@ class Scope:
         self.preferred: dict[str, str] = {}
         """Top-level names that come from these folders, even if a library has them too."""
         self.files: list[str] = []
+        self.runners: dict[str, Callable[[ModuleType], None]] = {}
+        """What fills the module of each of these files, in place of running all of it."""
 
     def __enter__(self) -> None:
         with _lock:
@@ -68,7 +70,7 @@ class Scope:
         if spec.origin and spec.has_location:
             self.record(spec.origin)
             if type(spec.loader) is SourceFileLoader:
-                spec.loader = FreshLoader(name, spec.origin)
+                spec.loader = FreshLoader(name, spec.origin, self.runners.get(spec.origin))
         return spec
 
     def record(self, file: str) -> None:
@@ -111,6 +113,13 @@ class Scope:
 
 class FreshLoader(SourceFileLoader):
     """Neither reads nor writes bytecode, which goes stale when a file is edited within a second."""
+
+    def __init__(self, name: str, path: str, run: Callable[[ModuleType], None] | None) -> None:
+        super().__init__(name, path)
+        self._run = run
+
+    def exec_module(self, module: ModuleType) -> None:
+        (self._run or super().exec_module)(module)
 
     def get_code(self, fullname: str) -> CodeType:
         return self.source_to_code(self.get_data(self.path), self.path)

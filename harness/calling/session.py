@@ -53,7 +53,7 @@ class Session:
 
     def open(self, workload: Workload | Interface, implementation: Implementation) -> Opened:
         interface = load_spec(workload) if isinstance(workload, Workload) else workload
-        self.importer = importer = Importer(implementation)
+        self.importer = importer = Importer(implementation, interface.functions)
         module = importer.load()
         with importer.scope:
             self._plugin = plugin = Plugin(interface.adapt(module, implementation), interface)
@@ -62,7 +62,9 @@ class Session:
         # Looking for a clash reads files that the plugin itself may never use.
         read, clash = set(self._files_read), importer.clash()
         self._files_read = read
-        return Opened(plugin.limit, device, plugin.named, plugin.flaws, clash)
+        return Opened(
+            plugin.limit, device, plugin.named, plugin.flaws, clash, tuple(importer.notes)
+        )
 
     def first_supported(self, function: str, candidates: Sequence[Traits]) -> int | None:
         supported = (self._plugin.supports(function, traits) for traits in candidates)
@@ -146,8 +148,10 @@ class Session:
 
     def sources(self) -> dict[str, str]:
         """The digest of each of the user's files that the plugin has imported or read."""
-        read = (file for file in list(self._files_read) if _is_users_file(file))
-        return sources.digests([*(self.importer.files if self.importer else ()), *read])
+        read = filter(_is_users_file, list(self._files_read))
+        # A path through the worker's own folder would be gone with it.
+        files = map(os.path.realpath, [*(self.importer.files if self.importer else ()), *read])
+        return sources.digests(files)
 
     def _last_result_refilled(self, staged: StagedCall) -> Arguments | None:
         key, returned = staged.function.carried, self._audited and self._audited[1]

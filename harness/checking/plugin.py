@@ -76,7 +76,8 @@ def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = Non
         for name in _functions_to_check(suite):
             before = earlier.functions[name] if earlier else None
             functions[name] = _check_function(checker, candidate, name, before, functions)
-        sources, notes = {}, [checker.opened.clash, *_notes_on_loops(checker)]
+        sources = {}
+        notes = [checker.opened.clash, *checker.opened.notes, *_notes_on_loops(checker)]
         with suppress(StoppedError):
             sources = checker.session.sources()
             notes += _notes_on_conduct(checker)

@@ -73,7 +73,11 @@ class SweepCache:
     def save(self, results: Results, checks: Mapping[str, Check]) -> None:
         for check in checks.values():
             self._sources = check.sources | self._sources
-        code = {file: digest for file, digest in self._sources.items() if file.endswith(".py")}
+        code = {
+            file: digest
+            for file, digest in self._sources.items()
+            if file.endswith(sources.SUFFIXES)
+        }
         if edited := sources.changed(code):
             self.discard()
             raise UsageError(f"{shown(Path(edited[0]))} changed during the sweep; run it again.")

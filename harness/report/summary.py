@@ -40,7 +40,7 @@ def sheet(results: Results) -> Table | None:
             return _brief(results, row.name, found)
         if function not in row.functions:
             return Cell("")
-        lacking = row.functions[function].detail.startswith(f"it must define {function}(")
+        lacking = row.functions[function].detail.startswith("it must define ")
         return Cell("missing" if lacking else findings.verdict(row, function))
 
     cells = [

@@ -11,6 +11,7 @@ from harness.errors import UsageError
 from harness.paths import expanded, shown
 from harness.selecting import folders
 from harness.selecting.registry import discover, missing
+from harness.selecting.sources import SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,12 @@ def one(word: str, workload: str) -> Candidate:
         raise UsageError(f"{word} is a folder, and one name or .py file is needed here.")
     if not registered and Path(f"{path}.py").is_file():
         raise UsageError(f"There is no implementation called {word!r}; did you mean {word}.py?")
-    if registered or not (word.endswith(".py") or "/" in word or os.sep in word):
+    if registered or not (word.endswith(SUFFIXES) or "/" in word or os.sep in word):
         return Candidate(registry.implementation(word, workload), word)
     if not path.exists():
         raise UsageError(f"There is no file or folder {word}.")
-    if path.suffix != ".py":
-        raise UsageError(f"{word} is not a .py file.")
+    if path.suffix not in SUFFIXES:
+        raise UsageError(f"{word} is not a .py file or a notebook.")
     inside = path.resolve().is_relative_to(Path.cwd())
     return _file(path, shown(path.resolve()) if inside else path.name, workload)
 

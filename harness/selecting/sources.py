@@ -10,6 +10,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 from harness.contract import Implementation
+from harness.errors import PluginError
+from harness.selecting import notebooks
+
+SUFFIXES = (".py", notebooks.SUFFIX)
 
 Digests: TypeAlias = Mapping[str, str]
 """The digest of each file's content, by its path."""
@@ -24,7 +28,16 @@ class Location:
 
 
 def is_file(implementation: Implementation) -> bool:
-    return implementation.module.endswith(".py")
+    return implementation.module.endswith(SUFFIXES)
+
+
+def code_of(path: Path) -> bytes:
+    """A file's Python. Raises `PluginError` for a notebook that cannot be read."""
+    return (
+        notebooks.read(path).source.encode()
+        if path.suffix == notebooks.SUFFIX
+        else path.read_bytes()
+    )
 
 
 def locate(path: Path) -> Location:
@@ -83,8 +96,8 @@ def changed(recorded: Digests) -> list[str]:
 def _imports(path: Path) -> Iterator[tuple[int, str]]:
     """For each import, its leading dots and each module that it may load, as a relative path."""
     try:
-        tree = ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError, OSError):
+        tree = ast.parse(code_of(path))
+    except (SyntaxError, ValueError, OSError, PluginError):
         return  # Importing the file reports this, as its own row.
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):

@@ -70,7 +70,7 @@ def apply(z):
 
 def test_a_folder_accounts_for_each_piece_of_code_that_is_no_plugin(plugin, tmp_path):
     plugin(more="import helper")
-    for name in ("helper.py", "test_mine.py", "LOUD.PY", "work.ipynb", "mlp.py.txt", "notes.txt"):
+    for name in ("helper.py", "test_mine.py", "LOUD.PY", "work.zip", "mlp.py.txt", "notes.txt"):
         (tmp_path / name).write_text("")
     (tmp_path / "run.py").write_text("import mine\nmine.predict(mine.train_step())")
     (tmp_path / "alias.py").write_text("from mine import *")
@@ -81,7 +81,8 @@ def test_a_folder_accounts_for_each_piece_of_code_that_is_no_plugin(plugin, tmp_
         ("mine.py", "right"),
     ]
     assert {name: why.split()[1] for name, why in results.left_out.items() if " " in why} == {
-        **dict.fromkeys(["LOUD.PY", "mlp.py.txt", "work.ipynb"], "name"),
+        **dict.fromkeys(["LOUD.PY", "mlp.py.txt"], "name"),
+        "work.zip": "archive,",
         "helper.py": "helper",
         "run.py": "script",
         "test_mine.py": "like",
