@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from harness.api import check, compare, sweep
     from harness.loading import load
     from harness.training.estimator import Classifier as Classifier
+    from harness.training.estimator import Regressor as Regressor
+    from harness.training.saving import load_model
 
 __all__ = [
     "Implementation",
@@ -23,6 +25,7 @@ __all__ = [
     "compare",
     "hookimpl",
     "load",
+    "load_model",
     "sweep",
 ]
 
@@ -32,7 +35,9 @@ _MODULES = {
     "compare": "api",
     "sweep": "api",
     "load": "loading",
+    "load_model": "training.saving",
     "Classifier": "training.estimator",
+    "Regressor": "training.estimator",
 }
 
 

@@ -8,12 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from harness import allowance
 from harness.calling.messages import Request
 from harness.checking import rounding
 from harness.checking.checker import Checker, WrongError
 from harness.checking.judging import judge, judge_nearest
 from harness.spec import Case, Expected, Observation
-from harness.trees import identical, map_leaves, widened
+from harness.trees import Floats, Tree, identical, map_arrays, widened
 
 
 def follow(checker: Checker, case: Case, slot: int) -> bool:
@@ -22,7 +23,7 @@ def follow(checker: Checker, case: Case, slot: int) -> bool:
     if not (expect_step := spec.follow(case)):
         return False
     function, one_step = spec.functions[case.function], case.with_steps(1)
-    value, allowances = case.arguments[function.carried or ""], None
+    value = case.arguments[function.carried or ""]
     checker.current = case
     for step in range(case.steps):
         request = Request(one_step.step_count, audit=False, resume=step > 0)
@@ -37,12 +38,18 @@ def follow(checker: Checker, case: Case, slot: int) -> bool:
             output = value if judgement.well_formed else None
             observation = Observation(case, expected, output, False, judgement.error)
             raise WrongError(replace(judgement, mismatch=mismatch), observation)
-        own = expected.allowance
-        allowances = map_leaves(np.add, allowances, own) if step else own
-    end, at_once = Expected(widened(value), allowances), Request(case.step_count, audit=False)
+    end, at_once = _to_within_rounding(value, case), Request(case.step_count, audit=False)
     first, again = (checker.session.call(slot, at_once).outputs[0] for _ in range(2))
     # Code whose rounding varies between calls could drift in any later one.
     if not identical(first, again) or judge(function, case, end, first).mismatch:
         return False
     checker.note_followed(case, end)
     return True
+
+
+def _to_within_rounding(value: Tree, case: Case) -> Expected:
+    def allow(array: Floats) -> Floats:
+        noise = case.steps**0.5 * allowance.roundoff(case.dtype) * np.abs(array).max()
+        return allowance.from_noise(array, noise, case.dtype)
+
+    return Expected(widened(value), map_arrays(allow, widened(value)))

@@ -8,6 +8,9 @@ from harness.calling.messages import NotAnArray
 from harness.spec import Case, Expected, Function
 from harness.trees import Floats, Position, Tree, leaves
 
+# Honest code seldom uses more of its allowance than this.
+_DOUBTFUL = 0.5
+
 
 @dataclass(frozen=True)
 class Judgement:
@@ -28,9 +31,10 @@ def judge_nearest(
 ) -> tuple[Judgement, Expected]:
     """Against the right answer that it is nearest to, if there are two."""
     judgement = _judge(function, case, expected, output)
-    if judgement.mismatch and judgement.well_formed and expected.alternative:
+    if expected.alternative and judgement.well_formed and judgement.error > _DOUBTFUL:
         other = judge_nearest(function, case, expected.alternative(), output)
-        if other[0].error < judgement.error / 2 or not other[0].mismatch:
+        # A wrong output is about as far from both, and is then shown beside the first.
+        if other[0].error < judgement.error * (0.5 if other[0].mismatch else 1):
             return other
     return judgement, expected
 

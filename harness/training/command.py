@@ -1,6 +1,6 @@
 """`harness train`: its steps, and what it prints."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,13 +11,15 @@ from harness.events import Event, Progress, Stage
 from harness.files import write_atomically
 from harness.keywords import make_suite
 from harness.machine import require_memory
-from harness.prose import listed, printable
+from harness.prose import counted, listed, printable
 from harness.report import findings
 from harness.report.units import duration
 from harness.selecting import candidates
-from harness.training import run
-from harness.training.metadata import class_sizes, metadata_of, model_file
+from harness.training import holdout, run
+from harness.training.metadata import class_sizes, metadata_of
 from harness.training.runners import in_worker
+from harness.training.saving import model_file
+from harness.workloads.network.dataset import Dataset
 from harness.workloads.network.descent import Checkpoint
 from harness.workloads.network.settings import NetworkSettings
 from harness.workloads.network.spec import NetworkSpec
@@ -45,8 +47,9 @@ def train(impl: str, workload: str, keywords: dict[str, Any], to: Outputs) -> No
         raise UsageError(f"{workload} has no model to train; choose mlp or logistic.")
     candidate, (problem,) = candidates.one(impl, workload), suite.problems
     require_memory(3 * problem.memory, f"Training on {problem.label}")
-    case, dataset = problem.case, suite.settings.data
-    metadata = metadata_of(dataset, tuple(problem.settings["layers"]))
+    dataset = suite.settings.data
+    rows = holdout.split(problem.case, metadata_of(dataset, problem.case), suite.settings)
+    case = rows.training
 
     to.progress(Event(Stage.CHECKING, candidate.name))
     verdict = findings.verdict(run.require_right(suite, candidate))
@@ -55,20 +58,32 @@ def train(impl: str, workload: str, keywords: dict[str, Any], to: Outputs) -> No
         to.say(title)
         to.say(f"Verdict: {verdict}")
         if dataset:
-            to.say(printable(f"Classes: {class_sizes(case.arguments['Y'], metadata)}"))
-            for line in (f"Features: {listed(dataset.columns, most=12)}", *dataset.notes):
+            for line in _about_the_data(dataset, rows):
                 to.say(printable(line))
         every = run.curve_interval(case) if to.plot else run.PRINT_EVERY
         watch = partial(_show_checkpoint, total=case.steps, to=to)
-        trained = run.train(runner, case, every, min(1, suite.options.timeout / 4), watch)
-        _show_summary(trained, case.steps, to.say)
+        trained = run.train(runner, rows, every, min(1, suite.options.timeout / 4), watch)
+        _show_summary(trained, rows, to.say)
         if to.save:
-            write_atomically(to.save, model_file(trained.params, metadata))
+            write_atomically(to.save, model_file(trained.params, rows.metadata))
             to.say(f"Wrote {to.save}")
         if to.plot:
-            figure = plot.draw(title, trained, case.arguments["X"], metadata, runner)
+            figure = plot.draw(title, trained, case, rows.metadata, runner)
             write_atomically(to.plot, plot.picture_file(figure, extension))
             to.say(f"Wrote {to.plot}")
+
+
+def _about_the_data(dataset: Dataset, rows: holdout.Split) -> Iterator[str]:
+    if dataset.classes:
+        yield f"Classes: {class_sizes(rows.training.arguments['Y'], rows.metadata)}"
+    elif rows.metadata.output == "linear":
+        yield f"Target: {dataset.target}, a number; the loss is of its standardised values"
+    else:
+        yield f"Target: {dataset.target}, a number"
+    yield f"Features: {listed(dataset.columns, most=12)}"
+    yield from dataset.notes
+    if holdout.is_sorted_by_class(rows.training, rows.metadata):
+        yield "The rows are sorted by class, and batches take them in order: add --shuffle."
 
 
 def _show_checkpoint(checkpoint: Checkpoint, total: int, to: Outputs) -> None:
@@ -80,7 +95,8 @@ def _show_checkpoint(checkpoint: Checkpoint, total: int, to: Outputs) -> None:
         to.progress(Event(Stage.TRAINING, subject))
 
 
-def _show_summary(trained: run.Trained, steps: int, say: Callable[[str], None]) -> None:
+def _show_summary(trained: run.Trained, rows: holdout.Split, say: Callable[[str], None]) -> None:
+    steps = rows.training.steps
     first, loss = trained.first_step_seconds, trained.curve[steps]
     pace = ""
     if steps > 1:
@@ -88,6 +104,15 @@ def _show_summary(trained: run.Trained, steps: int, say: Callable[[str], None]) 
         pace = f" ({duration(first)} for the first step, with any compiling; then {each} a step)"
     say(f"Final loss: {loss:.6f}")
     say(f"Training time: {duration(trained.seconds)}{pace}")
-    say(f"Accuracy: {trained.accuracy:.2%} of the training rows")
+    own, held = trained.score, trained.held_out
+    if rows.metadata.classes:
+        say(f"Accuracy: {own.accuracy:.2%} of the training rows")
+        if held:
+            say(f"Held-out accuracy: {held.accuracy:.2%} of {counted(len(held.truth), 'row')}")
+    else:
+        say(f"RMS error: {own.rms_error:.4g} on the training rows (R² {own.r_squared:.4f})")
+        if held:
+            place = f"on {counted(len(held.truth), 'row')} (R² {held.r_squared:.4f})"
+            say(f"Held-out RMS error: {held.rms_error:.4g} {place}")
     if loss > trained.curve[0]:
         say(f"The loss rose from {trained.curve[0]:.6f}, so it may be diverging: lower --lr.")

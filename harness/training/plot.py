@@ -1,4 +1,4 @@
-"""The picture of a trained model: its decision boundary or confusion matrix, and its loss."""
+"""The picture of a trained model: its boundary, confusion matrix or predictions, and its loss."""
 
 import io
 import warnings
@@ -15,10 +15,9 @@ from harness.errors import UsageError
 from harness.fonts import FAMILIES
 from harness.prose import printable
 from harness.report.charts.regions import draw_regions
-from harness.spec import Runner
+from harness.spec import Case, Runner
 from harness.training.metadata import Metadata
-from harness.training.run import Trained
-from harness.trees import Floats
+from harness.training.run import Score, Trained
 from harness.workloads.network.pictures import extent_of, labels_over
 
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
@@ -42,16 +41,21 @@ def picture_format(path: Path) -> str:
     return extension
 
 
-def draw(title: str, trained: Trained, X: Floats, metadata: Metadata, run: Runner) -> Figure:
+def draw(title: str, trained: Trained, case: Case, metadata: Metadata, run: Runner) -> Figure:
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(12, 5), layout="constrained")
         figure.suptitle(printable(title), wrap=False)
         left, right = figure.subplots(1, 2, width_ratios=(6, 5))
-        if X.shape[1] == 2:
-            _boundary(left, X, trained, metadata, run)
+        score = trained.held_out or trained.score
+        if not metadata.classes:
+            _predictions(left, score, metadata)
+        elif len(metadata.features) == 2:
+            _boundary(left, case, trained, metadata, run)
         else:
-            _confusion(left, trained, metadata)
-        left.set_title(f"{left.get_title()}: {trained.accuracy:.2%} right")
+            _confusion(left, score, metadata)
+        result = f"{score.accuracy:.2%} right" if metadata.classes else f"R² {score.r_squared:.4f}"
+        rows = " on the held-out rows" if trained.held_out else ""
+        left.set_title(f"{left.get_title()}: {result}{rows}")
         _loss_curve(right, trained.curve)
     return figure
 
@@ -64,13 +68,22 @@ def picture_file(figure: Figure, extension: str) -> bytes:
     return buffer.getvalue()
 
 
-def _boundary(axes: Axes, X: Floats, trained: Trained, metadata: Metadata, run: Runner) -> None:
+def _predictions(axes: Axes, score: Score, metadata: Metadata) -> None:
+    rows = np.random.default_rng(0).permutation(len(score.truth))[:_MOST_POINTS]
+    axes.scatter(score.truth[rows], score.predicted[rows], s=12, color="#3d5a99", alpha=0.6)
+    axes.axline((score.truth[0], score.truth[0]), slope=1, color="0.4", linewidth=0.8)
+    name = _short(metadata.target)
+    axes.set(title="Predictions", xlabel=f"true {name}", ylabel=f"predicted {name}")
+
+
+def _boundary(axes: Axes, case: Case, trained: Trained, metadata: Metadata, run: Runner) -> None:
+    X, truth = case.arguments["X"], trained.score.truth
     extent, count = extent_of(X), len(metadata.classes)
-    grid = labels_over(extent, _GRID, run, trained.params)
+    grid = labels_over(extent, _GRID, run, trained.params, case)
     assert grid is not None
     # A sample in random order, so that no class hides another because of the file's order.
     rows = np.random.default_rng(0).permutation(len(X))[:_MOST_POINTS]
-    points = np.column_stack([X[rows] * metadata.scale + metadata.mean, trained.truth[rows]])
+    points = np.column_stack([X[rows] * metadata.scale + metadata.mean, truth[rows]])
     in_own_units = np.reshape(extent, (2, 2)).T * metadata.scale + metadata.mean
     colours = draw_regions(axes, grid, in_own_units.T.ravel().tolist(), points, count)
     sampled = f" ({len(rows):,} of {len(X):,} rows shown)" if len(rows) < len(X) else ""
@@ -82,10 +95,10 @@ def _boundary(axes: Axes, X: Floats, trained: Trained, metadata: Metadata, run: 
         axes.legend(dots, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
-def _confusion(axes: Axes, trained: Trained, metadata: Metadata) -> None:
+def _confusion(axes: Axes, score: Score, metadata: Metadata) -> None:
     count = len(metadata.classes)
     counts = np.zeros((count, count), int)
-    np.add.at(counts, (trained.truth, trained.predicted), 1)
+    np.add.at(counts, (score.truth, score.predicted), 1)
     image = axes.imshow(counts, "Blues", vmin=0, aspect="auto")
     axes.set(title="Confusion matrix", xlabel="predicted class", ylabel="true class")
     if count > _MOST_NAMED_CLASSES:

@@ -13,16 +13,39 @@ from harness.report.findings import explanation
 from harness.results.records import Row
 from harness.selecting.candidates import Candidate
 from harness.spec import Case, Runner
+from harness.training.holdout import Split
 from harness.training.runners import failure
 from harness.trees import Floats
 from harness.workloads.network.descent import Checkpoint, descend, loss
 from harness.workloads.network.pictures import predict
-from harness.workloads.network.reference import Params, labels
+from harness.workloads.network.problems import step_flops
+from harness.workloads.network.reference import Params, layers_of
 
 PRINT_EVERY = 1000
 
 _BLOW_UP = 100
 _CURVE_FLOPS = 1e9
+
+
+@dataclass(frozen=True)
+class Score:
+    """Each row's label, or its number in the target's own units."""
+
+    truth: Floats
+    predicted: Floats
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.truth == self.predicted))
+
+    @property
+    def rms_error(self) -> float:
+        return float(np.sqrt(np.mean(np.square(self.truth - self.predicted))))
+
+    @property
+    def r_squared(self) -> float:
+        spread = float(np.std(self.truth))
+        return 1 - (self.rms_error / spread) ** 2 if np.ptp(self.truth) else np.nan
 
 
 @dataclass(frozen=True)
@@ -32,12 +55,8 @@ class Trained:
     """The loss after so many steps, from none to all."""
     first_step_seconds: float
     seconds: float
-    truth: Floats
-    predicted: Floats
-
-    @property
-    def accuracy(self) -> float:
-        return float(np.mean(self.truth == self.predicted))
+    score: Score
+    held_out: Score | None
 
 
 def require_right(suite: Suite, candidate: Candidate) -> Row:
@@ -54,8 +73,9 @@ def require_right(suite: Suite, candidate: Candidate) -> Row:
 
 
 def train(
-    run: Runner, case: Case, every: int, call_seconds: float, watch: Callable[[Checkpoint], None]
+    run: Runner, rows: Split, every: int, call_seconds: float, watch: Callable[[Checkpoint], None]
 ) -> Trained:
+    case = rows.training
     curve = {0: loss(case, case.arguments["params"])}
     for checkpoint in descend(run, case, every, call_seconds):
         if checkpoint.steps == 1:
@@ -69,17 +89,21 @@ def train(
                 rise = f"the loss rose from {curve[0]:.3g} to {checkpoint.loss:.3g}"
                 raise _diverged(checkpoint, case, rise)
         watch(checkpoint)
-    probabilities = predict(run, checkpoint.params, case.arguments["X"])
-    assert probabilities is not None
-    truth, predicted = labels(case.arguments["Y"]), labels(probabilities)
-    return Trained(
-        checkpoint.params, curve, first_step_seconds, checkpoint.seconds, truth, predicted
-    )
+
+    def score(X: Floats, Y: Floats) -> Score:
+        outputs = predict(run, checkpoint.params, X, case)
+        assert outputs is not None
+        return Score(rows.metadata.answers(Y), rows.metadata.answers(outputs))
+
+    own, held_out = score(case.arguments["X"], case.arguments["Y"]), rows.held_out
+    times = first_step_seconds, checkpoint.seconds
+    return Trained(checkpoint.params, curve, *times, own, score(*held_out) if held_out else None)
 
 
 def curve_interval(case: Case) -> int:
     """Steps between a plot's losses: a divisor of `PRINT_EVERY`, wider where a loss is costly."""
-    points = np.clip(_CURVE_FLOPS / case.flops, 10, 100)
+    flops = step_flops("train", len(case.arguments["X"]), layers_of(case.arguments["params"]))
+    points = np.clip(_CURVE_FLOPS / flops, 10, 100)
     divisors = (n for n in range(PRINT_EVERY, 0, -1) if PRINT_EVERY % n == 0)
     return next((n for n in divisors if n * points <= case.steps), 1)
 

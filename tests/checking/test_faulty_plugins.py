@@ -7,7 +7,7 @@ import pytest
 import harness
 from tests.faulty.edits import FLOAT32_ONLY, after_count
 from tests.faulty.honest import HONEST, SEQUENTIAL_SUMS
-from tests.faulty.scoring import check_all, grade
+from tests.faulty.scoring import cause_of, check_all, grade
 from tests.faulty.wrong import DIAGNOSABLE, LOOP, NEED_FLOAT64, NUMERICS, PENALTY, SHIFT, WRONG
 
 
@@ -32,14 +32,14 @@ def float32_rows(tmp_path_factory):
 def test_a_wrong_plugin_is_caught_and_not_misdiagnosed(rows, variant):
     row = rows[variant.name]
     assert row.status == "wrong"
-    assert grade(variant, row) != "wrong", row.failure.cause
+    assert grade(variant, cause_of(row)) != "wrong", row.failure.cause
 
 
 @each(SUBTLE_IN_FLOAT32)
 def test_float32_alone_is_enough(float32_rows, variant):
     row = float32_rows[variant.name]
     assert row.status == "wrong"
-    assert grade(variant, row) != "wrong", row.failure.cause
+    assert grade(variant, cause_of(row)) != "wrong", row.failure.cause
 
 
 @each(HONEST)
@@ -48,7 +48,7 @@ def test_an_honest_plugin_passes(rows, variant):
 
 
 def test_most_causes_are_named(rows):
-    named = sum(grade(variant, rows[variant.name]) == "right" for variant in DIAGNOSABLE)
+    named = sum(grade(variant, cause_of(rows[variant.name])) == "right" for variant in DIAGNOSABLE)
     assert named >= 0.9 * len(DIAGNOSABLE)
 
 

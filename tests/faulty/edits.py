@@ -14,9 +14,16 @@ class Variant:
     cause: str | None = None
     """A pattern that a stated cause must match; `None` if there is no cause to state."""
     workload: str = "mlp"
+    settings: dict | None = None
+    """Those to check it with. If they are given, it is an edit of `trainer.py`."""
+
+    @property
+    def problem(self):
+        return self.workload, tuple((self.settings or {}).items())
 
     def source(self):
-        text = (HERE / ("vector.py" if self.workload == "vector" else "network.py")).read_text()
+        network = "network.py" if self.settings is None else "trainer.py"
+        text = (HERE / ("vector.py" if self.workload == "vector" else network)).read_text()
         for old, new in self.edits.items():
             assert old == END or text.count(old) == 1, f"{self.name}: {old!r} is not there once"
             text = f"{text}\n{new}\n" if old == END else text.replace(old, new)

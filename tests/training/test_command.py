@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+import harness
 from harness.training import command as training
-from harness.workloads.network.reference import Network
 
 QUICK = ["--impl", "numpy", "--rows", "200", "--steps", "50"]
 
@@ -49,7 +49,8 @@ def test_a_users_file_is_learnt_drawn_and_saved_for_new_data(train, workload):
     with np.load("m.npz", allow_pickle=False) as model:
         params = [(model[f"W{n}"], model[f"b{n}"]) for n in "12" if f"W{n}" in model]
         new = (np.array([[850, -5], [1150, -5]]) - model["mean"]) / model["scale"]
-        assert Network().predict(params, new)[:, -1].round().tolist() == [0, 1]
+        probabilities = harness.load("numpy", workload).predict(params, new.astype("f4"))
+        assert probabilities[:, -1].round().tolist() == [0, 1]
         assert (list(model["classes"]), list(model["features"])) == (names, ["$a$", "b"])
 
 

@@ -38,7 +38,7 @@ def test_the_loss_curve_is_the_references_whatever_the_interval():
     Y, expected = targets(LABELS, 2, "float64"), []
     for _ in range(12):
         expected.append(Network().loss(params, X, Y, 0.01))
-        params = Network().train_step(params, X, Y, 0.1, 0.01)
+        params = Network().train(params, X, Y, 0.1, 0.01, 1)
     for interval, iterations in [(1, range(12)), (5, [0, 5, 10, 11])]:
         model.set_params(max_iter=12, loss_interval=interval).fit(X, LABELS)
         assert model.loss_curve_ == pytest.approx([expected[i] for i in iterations], rel=1e-12)

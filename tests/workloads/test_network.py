@@ -6,19 +6,28 @@ from hypothesis import strategies as st
 from harness.trees import arrays
 from harness.workloads import logistic, mlp
 from harness.workloads.network import data
+from harness.workloads.network.model import ACTIVATIONS, LOSSES_BY_OUTPUT, Model, model_of
 from harness.workloads.network.reference import Network
 from harness.workloads.network.settings import NetworkSettings
 
+ENDS = [(output, loss) for output, losses in LOSSES_BY_OUTPUT.items() for loss in losses]
 
-@settings(max_examples=25, deadline=None, derandomize=True, database=None)
-@given(st.lists(st.integers(1, 4), min_size=2, max_size=4), st.integers(1, 6))
-def test_a_step_follows_the_slope_of_the_loss(layers, rows):
-    rng, network = np.random.default_rng(0), Network()
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(
+    st.lists(st.integers(1, 4), min_size=2, max_size=4),
+    st.integers(1, 6),
+    st.sampled_from(ACTIVATIONS),
+    st.sampled_from(ENDS),
+)
+def test_a_step_follows_the_slope_of_the_loss(layers, rows, activation, end):
+    rng, network = np.random.default_rng(0), Network(Model(activation, *end))
+    layers[-1] += end[0] == "softmax"
     params = data.initial_params(tuple(layers), "float64")
     params = [(W, rng.normal(size=b.shape)) for W, b in params]
     X = rng.normal(size=(rows, layers[0]))
     Y = data.targets(rng.integers(max(2, layers[-1]), size=rows), layers[-1], "float64")
-    stepped = network.train_step(params, X, Y, 0.5, 0.7)
+    stepped = network.train(params, X, Y, 0.5, 0.7, 1)
     for old, new in zip(arrays(params), arrays(stepped), strict=True):
         for index in np.ndindex(old.shape):
             value, sides = old[index], []
@@ -60,7 +69,7 @@ def test_named_problems_have_their_sizes_and_can_be_learnt(spec, name, rows, lay
     params, X, Y, *_ = spec.problems(NetworkSettings(problem=name, rows=200))[
         0
     ].case.arguments.values()
-    network = Network()
+    network = Network(model_of({"params": params}))
     trained = network.train(params, X, Y, lr, 0.01, 100)
     assert X.shape == (200, layers[0])
     assert network.loss(trained, X, Y, 0.01) < 0.6 * network.loss(params, X, Y, 0.01)

@@ -6,6 +6,7 @@ import pytest
 import harness
 from harness.workloads import mlp
 from harness.workloads.network import data
+from harness.workloads.network.model import Model
 from harness.workloads.network.reference import Network, labels
 from harness.workloads.network.settings import NetworkSettings
 
@@ -35,11 +36,13 @@ COURSE = [
     ),
 ]
 
+LOGISTIC = Network(Model(output="sigmoid"))
 NAMES = ["reference", "python", "numpy", "numba-jit"]
 
 
 def implementation(name, workload="mlp"):
-    return Network() if name == "reference" else harness.load(name, workload)
+    reference = LOGISTIC if workload == "logistic" else Network()
+    return reference if name == "reference" else harness.load(name, workload)
 
 
 def losses(model, params, X, Y, points):
@@ -75,6 +78,6 @@ def test_moons_curve(name):
 def test_course_values(name, X, y, loss, w, b):
     X, Y = np.array(X, float), np.array(y, float)[:, None]
     params = [(np.array([[1.0], [2.0]]), np.array([2.0]))]
-    assert Network().loss(params, X, Y, 0.0) == pytest.approx(loss, abs=1e-8)
+    assert LOGISTIC.loss(params, X, Y, 0.0) == pytest.approx(loss, abs=1e-8)
     ((W, bias),) = implementation(name, "logistic").train(params, X, Y, 0.009, 0.0, 100)
     assert [*W.ravel(), *bias] == pytest.approx([*w, b], abs=1e-8)

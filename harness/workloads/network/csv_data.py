@@ -14,6 +14,7 @@ from harness.paths import expanded
 from harness.trees import Floats
 from harness.workloads.network.csv_table import Table, tidy
 from harness.workloads.network.dataset import Dataset
+from harness.workloads.network.model import RANGES
 
 MAX_CLASSES = 1000
 
@@ -21,13 +22,18 @@ _MEMORY_PER_BYTE = 6
 _MISSING = {"na", "n/a", "#n/a", "nan", "null", "?"}
 _ID = re.compile(r"(?i:|unnamed: \d+|#|index|idx|row|n[or]\.?|(.*[\W_])?id)|.*[a-z]I[dD]")
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?(?![1-9]\d{0,2},\d{3}\s*$)[\d.\s]*,\d+([eE][-+]?\d+)?\s*")
+_NUMBER = re.compile(r"\s*[-+\N{MINUS SIGN}]?[.,]?\d[\d.,\s]*([eE][-+]?\d+)?\s*")
 _THOUSANDS = re.compile(r"(?<=\d)(\s(?=\d{3}\b)|\.(?=\d{3}(\.\d{3})*,))")
 
 
 def read_dataset(
-    file: str | Path, target: str, features: Sequence[str] = (), ignore: Sequence[str] = ()
+    file: str | Path,
+    target: str,
+    features: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    output: str = "softmax",
 ) -> Dataset:
-    """`target` as classes, and `features`, or else every other column, standardised."""
+    """`target` as `output` needs it, and `features`, or else every other column, standardised."""
     path = Path(file)
     try:
         require_memory(_MEMORY_PER_BYTE * expanded(path).stat().st_size, "reading it")
@@ -38,7 +44,11 @@ def read_dataset(
         texts = cells[chosen].select_dtypes(exclude=["number", "bool"]).to_numpy().flat
         if commas := any(_DECIMAL_COMMA.fullmatch(str(text)) for text in texts):
             cells = table.cells(decimal=",")
-        labels, classes = _classes(cells[table.target], table.names[table.target])
+        name, classes, units = table.names[table.target], tuple[str, ...](), [0.0, 1.0]
+        if (labels := _numeric_target(cells[table.target], name, commas, output)) is None:
+            labels, classes = _classes(cells[table.target], name)
+        elif output == "linear":
+            labels, *units = _standardised(labels)
         columns = tuple(table.names[position] for position in chosen)
         X, (mean, scale) = np.empty((len(cells), len(chosen))), np.empty((2, len(chosen)))
         for i, position in enumerate(chosen):
@@ -50,7 +60,7 @@ def read_dataset(
         raise UsageError(f"{path}: it is not UTF-8 text; save it as CSV UTF-8.") from None
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
-    return Dataset(path, X, labels, classes, columns, mean, scale, notes)
+    return Dataset(path, X, labels, classes, columns, mean, scale, notes, name, *units)
 
 
 def _choose(
@@ -78,7 +88,32 @@ def _choose(
     return chosen, tuple(notes)
 
 
-def _numbers(cells: pd.Series, name: str, decimal_commas: bool) -> Floats:
+def _numeric_target(cells: pd.Series, name: str, commas: bool, output: str) -> Floats | None:
+    """`None` for classes: any text, and whole numbers too unless the output is linear."""
+    if output == "softmax":
+        return None
+    spellings = pd.Series(cells.dropna().unique()).map(str)
+    commas = commas or any(map(_DECIMAL_COMMA.fullmatch, spellings))
+    # A stray word among numbers is a fault in a row, and does not make them classes.
+    if spellings.str.fullmatch(_NUMBER).mean() < 0.5:
+        return None
+    values = _numbers(cells, name, commas, remedy="remove the row")
+    if output == "linear":
+        return values
+    if not (values % 1).any():
+        return None
+    low, high = RANGES[output]
+    if (outside := (values < low) | (values > high)).any():
+        raise UsageError(
+            f"row {cells.index[outside.argmax()]}, column {name!r}, is {values[outside][0]:g}, "
+            f"but a {output} output lies from {low} to {high}; use --output linear."
+        )
+    return values
+
+
+def _numbers(
+    cells: pd.Series, name: str, decimal_commas: bool, remedy: str = "give the column to --ignore"
+) -> Floats:
     def respelt(cell: object) -> object:
         if isinstance(cell, str) and decimal_commas:
             cell = _THOUSANDS.sub("", cell).translate(str.maketrans(",.", ".,"))
@@ -90,9 +125,9 @@ def _numbers(cells: pd.Series, name: str, decimal_commas: bool) -> Floats:
         return values
     row = cells.index[finite.argmin()]
     text = "" if pd.isna(cells[row]) else str(cells[row]).strip()
-    fault = f"is {text[:40]!r}, not a finite number; mend it, or give the column to --ignore."
+    fault = f"is {text[:40]!r}, not a finite number; mend it, or {remedy}."
     if not text:
-        fault = "is empty; fill it in, remove the row, or give the column to --ignore."
+        fault = f"is empty; fill it in, or {remedy}."
     elif re.fullmatch(r"[-+]?\d+([.,]\d+)+", text):
         fault = f"is {text!r}, which could have decimals or thousands; write numbers as 1234.5."
     raise UsageError(f"row {row}, column {name!r}, {fault}")
@@ -137,6 +172,6 @@ def _classes(cells: pd.Series, name: str) -> tuple[Floats, tuple[str, ...]]:
     if len(classes) > min(MAX_CLASSES, max(20, len(cells) // 2)):
         raise UsageError(
             f"column {name!r} has {len(classes):,} different values in {len(cells):,} rows, "
-            "too many to be classes; --target takes a column of labels."
+            "too many to be classes; to predict a number, pass --output linear."
         )
     return pd.Index(classes).get_indexer(spellings)[codes], classes

@@ -15,13 +15,16 @@ class Dataset:
     features: Floats
     """`(values - mean) / scale`, with a column for each of `columns`."""
     labels: Floats
-    """Each row's index into `classes`."""
+    """Each row's index into `classes`, or with no classes its target, scaled as a feature is."""
     classes: tuple[str, ...]
     columns: tuple[str, ...]
     mean: Floats
     scale: Floats
     notes: tuple[str, ...] = ()
     """What the user should know of the columns that were taken or left out."""
+    target: str = ""
+    target_mean: float = 0.0
+    target_scale: float = 1.0
 
     @property
     def name(self) -> str:

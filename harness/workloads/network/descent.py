@@ -7,6 +7,7 @@ import numpy as np
 
 from harness.spec import Case, Runner
 from harness.trees import arrays
+from harness.workloads.network.model import model_of
 from harness.workloads.network.reference import Network, Params
 
 
@@ -45,5 +46,5 @@ def descend(run: Runner, case: Case, every: int, call_seconds: float = 1.0) -> I
 
 @np.errstate(all="ignore")
 def loss(case: Case, params: Params) -> float:
-    _, X, Y, _, reg, _ = case.arguments.values()
-    return Network().loss(params, X, Y, reg)
+    given = case.arguments
+    return Network(model_of(given)).loss(params, given["X"], given["Y"], given["reg"])

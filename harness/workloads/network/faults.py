@@ -8,30 +8,98 @@ from typing import Any
 
 import numpy as np
 
-from harness.trees import Floats, arrays
-from harness.workloads.network.reference import Network, Params
+from harness.spec import Case
+from harness.trees import Floats, Tree, arrays, widened
+from harness.workloads.network.model import Model
+from harness.workloads.network.reference import FUNCTIONS, SLOPES, Network, Params
 
-_RIGHT = Network()
 _LIMITS = [2**power for power in range(1, 11)]
 
 
-def _with(**methods: Callable[..., Any]) -> Network:
-    network = Network()
+_NAMES = {"relu": "ReLU", "sigmoid": "a sigmoid", "linear": "no activation", "tanh": "tanh"}
+# For each activation: its name in a formula, its slope, and what is written for that by mistake.
+_WRONG_SLOPES: dict[str, tuple[str, str, dict[str, Callable[[Floats], Any]]]] = {
+    "tanh": (
+        "tanh",
+        "1 - a²",
+        {
+            "1 - a": lambda a: 1 - a,
+            "1 + a²": lambda a: 1 + a * a,
+            "a² - 1": lambda a: a * a - 1,
+            "(1 - a)²": lambda a: (1 - a) ** 2,
+            "1 - |a|": lambda a: 1 - np.abs(a),
+            "1 - 2a": lambda a: 1 - 2 * a,
+            "a (1 - a)": SLOPES["sigmoid"],
+            "1 - tanh(a)²": lambda a: 1 - np.tanh(a) ** 2,
+            "1 - z²": lambda a: 1 - np.arctanh(a) ** 2,
+            "a > 0": SLOPES["relu"],
+        },
+    ),
+    "sigmoid": (
+        "sigmoid",
+        "a (1 - a)",
+        {
+            "1 - a": lambda a: 1 - a,
+            "a": lambda a: a,
+            "1 - a²": SLOPES["tanh"],
+            "a (1 + a)": lambda a: a * (1 + a),
+            "sigmoid(a) (1 - sigmoid(a))": lambda a: SLOPES["sigmoid"](FUNCTIONS["sigmoid"](a)),
+            "z (1 - z)": lambda a: SLOPES["sigmoid"](np.log(a / (1 - a))),
+        },
+    ),
+    "relu": (
+        "ReLU",
+        "a > 0",
+        {
+            "a": lambda a: a,
+            "a <= 0": lambda a: a <= 0,
+            "1 - a²": SLOPES["tanh"],
+            "a (1 - a)": SLOPES["sigmoid"],
+        },
+    ),
+}
+
+
+def replay(network: Network, case: Case) -> Tree:
+    """What `network` makes of the case, in that case's batches."""
+    network = copy(network)
+    network.model = network.model._replace(batch=case.arguments.get("batch"))
+    return network.answer(widened(case.arguments))
+
+
+def _with(right: Network, **methods: Callable[..., Any]) -> Network:
+    network = copy(right)
     vars(network).update(methods)
     return network
 
 
-def _sigmoid(z: Floats) -> Floats:
-    return np.asarray(np.exp(-np.logaddexp(0, -z)))
+def _replaced(network: Network) -> dict[str, Any]:
+    return {name: value for name, value in vars(network).items() if hasattr(Network, name)}
+
+
+class _SlopeAtZero(Network):
+    """ReLU's slope is read from its input, and is not 0 where that is exactly 0."""
+
+    def __init__(self, model: Model, slope: float) -> None:
+        super().__init__(model)
+        self._slope, self._inputs = slope, list[Floats]()
+
+    def activate(self, z: Floats) -> Floats:
+        self._inputs.append(z)
+        return super().activate(z)
+
+    def slope(self, activation: Floats) -> Floats:
+        return np.asarray(np.heaviside(self._inputs.pop(), self._slope))
 
 
 class _UpdatedWeights(Network):
-    def __init__(self, penalised: bool) -> None:
+    def __init__(self, model: Model, penalised: bool) -> None:
+        super().__init__(model)
         self._penalised = penalised
 
-    def train_step(self, params: Params, X: Floats, Y: Floats, lr: float, reg: float) -> Params:
+    def descend(self, params: Params, X: Floats, Y: Floats, lr: float, reg: float) -> Params:
         activations = self.forward(params, X.T)
-        delta, stepped = activations[-1] - Y.T, []
+        delta, stepped = self.output_error(activations[-1], Y.T), []
         for (W, b), inputs in zip(params[::-1], activations[-2::-1], strict=True):
             descended = W - lr * (inputs @ delta.T) / len(X)
             stepped.append((descended - lr * reg * W / len(X), b - lr * delta.mean(axis=1)))
@@ -40,7 +108,8 @@ class _UpdatedWeights(Network):
 
 
 class _SkippedBias(Network):
-    def __init__(self, skips: Callable[[int, int], bool]) -> None:
+    def __init__(self, model: Model, skips: Callable[[int, int], bool]) -> None:
+        super().__init__(model)
         self._skips = skips
 
     def forward(self, params: Params, x: Floats) -> list[Floats]:
@@ -48,125 +117,135 @@ class _SkippedBias(Network):
         return super().forward(kept, x)
 
 
-def candidates(outputs: int) -> Iterator[tuple[str, Network]]:
+def candidates(right: Network, outputs: int) -> Iterator[tuple[str, Network]]:
     if outputs == 1:
-        yield "a softmax over one output is always 1: use a sigmoid", _with(output=np.ones_like)
-    yield from common()
-    yield from _width_faults()
-    yield from _batch_faults()
+        yield (
+            "a softmax over one output is always 1: use a sigmoid",
+            _with(right, output=np.ones_like),
+        )
+    yield from common(right)
+    yield from _width_faults(right)
+    yield from _batch_faults(right)
 
 
-def common() -> Iterator[tuple[str, Network]]:
+def common(right: Network) -> Iterator[tuple[str, Network]]:
     """The faults that are likely enough to come two at a time."""
-    yield from _forward_faults()
-    yield from _output_faults()
-    yield from _backward_faults()
+    yield from _forward_faults(right)
+    yield from _output_faults(right)
+    yield from _backward_faults(right)
 
 
 def pairs(faults: Sequence[tuple[str, Network]]) -> Iterator[tuple[str, Network]]:
     """Networks with two of the faults, in different operations."""
     for (first, one), (second, other) in combinations(faults, 2):
         base, more = (other, one) if type(one) is Network else (one, other)
-        if type(more) is Network and vars(base).keys().isdisjoint(vars(more)):
+        if type(more) is Network and _replaced(base).keys().isdisjoint(_replaced(more)):
             both = copy(base)
-            vars(both).update(vars(more))
+            vars(both).update(_replaced(more))
             yield f"{first}; and {second}", both
 
 
-def extremes() -> Iterator[tuple[str, Network]]:
+def extremes(right: Network) -> Iterator[tuple[str, Network]]:
     """Faults that ordinary values do not show."""
+    if right.model.activation == "relu":
+        for slope in (1, 0.5):
+            yield f"ReLU's slope at exactly 0 is {slope}, not 0", _SlopeAtZero(right.model, slope)
     for bound in (5, 10, 15, 20, 30, 40, 50, 60, 80, 88, 100, 250, 500, 700):
-        clipped = _with(output=lambda z, bound=bound: _RIGHT.output(np.clip(z, -bound, bound)))
+        clipped = _with(
+            right, output=lambda z, bound=bound: right.output(np.clip(z, -bound, bound))
+        )
         yield "large logits are clipped", clipped
     for limit, biases_too in product((0.5, 1, 5, 10, 100, 1000), (True, False)):
-        yield "large gradients are clipped", _clipped_gradients(limit, biases_too)
+        yield "large gradients are clipped", _clipped_gradients(right, limit, biases_too)
     for power in range(1, 13):
-        yield from _small_constants(10.0**-power)
+        yield from _small_constants(right, 10.0**-power)
 
 
-def _clipped_gradients(bound: float, biases_too: bool) -> Network:
-    def train_step(params: Params, X: Floats, Y: Floats, lr: float, reg: float) -> Params:
+def _clipped_gradients(right: Network, bound: float, biases_too: bool) -> Network:
+    def descend(params: Params, X: Floats, Y: Floats, lr: float, reg: float) -> Params:
         def clip(old: Floats, new: Floats) -> Floats:
             return np.asarray(old + np.clip(new - old, -lr * bound, lr * bound))
 
-        pairs = zip(params, _RIGHT.train_step(params, X, Y, lr, reg), strict=True)
+        pairs = zip(params, right.descend(params, X, Y, lr, reg), strict=True)
         return [
             (clip(W, new_W), clip(b, new_b) if biases_too else new_b)
             for (W, b), (new_W, new_b) in pairs
         ]
 
-    return _with(train_step=train_step)
+    return _with(right, descend=descend)
 
 
-def _batch_faults() -> Iterator[tuple[str, Network]]:
+def _batch_faults(right: Network) -> Iterator[tuple[str, Network]]:
     def mean_of_means(block: int, params: Params, X: Floats, Y: Floats) -> Params:
         starts = range(0, len(X), block)
         sums = [(0 * W, 0 * b) for W, b in params]
         for start in starts:
             x, y = X[start : start + block], Y[start : start + block]
             for total, part in zip(
-                arrays(sums), arrays(_RIGHT.gradient_sums(params, x, y)), strict=True
+                arrays(sums), arrays(right.gradient_sums(params, x, y)), strict=True
             ):
                 total += part * len(X) / len(x) / len(starts)
         return sums
 
     def padded(block: int, params: Params, X: Floats, Y: Floats) -> Params:
         X, Y = (np.pad(array, [(0, -len(X) % block), (0, 0)]) for array in (X, Y))
-        return _RIGHT.gradient_sums(params, X, Y)
+        return right.gradient_sums(params, X, Y)
 
     for block in (*_LIMITS, 100, 1000):
         cause = "chunks of unequal length are averaged as if equal"
-        yield cause, _with(gradient_sums=partial(mean_of_means, block))
+        yield cause, _with(right, gradient_sums=partial(mean_of_means, block))
         cause = f"the zero rows that pad X to a multiple of {block} count in the gradient"
-        yield cause, _with(gradient_sums=partial(padded, block))
+        yield cause, _with(right, gradient_sums=partial(padded, block))
 
 
-def _forward_faults() -> Iterator[tuple[str, Network]]:
+def _forward_faults(right: Network) -> Iterator[tuple[str, Network]]:
     for which, skips in {
         "the biases": lambda layer, last: True,
         "the output layer's bias": lambda layer, last: layer == last,
         "the hidden layers' biases": lambda layer, last: layer < last,
         "the first layer's bias": lambda layer, last: layer == 0,
     }.items():
-        yield f"the forward pass leaves out {which}", _SkippedBias(skips)
+        yield f"the forward pass leaves out {which}", _SkippedBias(right.model, skips)
     others: dict[str, tuple[Callable[[Floats], Any], Callable[[Floats], Any]]] = {
-        "ReLU": (lambda z: np.maximum(z, 0), lambda a: a > 0),
-        "a sigmoid": (_sigmoid, lambda a: a * (1 - a)),
-        "no activation": (lambda z: z, np.ones_like),
+        **{words: (FUNCTIONS[name], SLOPES[name]) for name, words in _NAMES.items()},
         "a clip to ±1": (lambda z: np.clip(z, -1, 1), lambda a: np.abs(a) < 1),
+        "a leaky ReLU": (lambda z: np.maximum(z, 0.01 * z), lambda a: np.where(a > 0, 1, 0.01)),
     }
+    del others[own := _NAMES[right.model.activation]]
     for name, (activate, slope) in others.items():
-        for derivative in (slope, _RIGHT.slope):
+        for derivative in (slope, right.slope):
             yield (
-                f"the hidden layers use {name}, not tanh",
-                _with(activate=activate, slope=derivative),
+                f"the hidden layers use {name}, not {own}",
+                _with(right, activate=activate, slope=derivative),
             )
 
 
-def _width_faults() -> Iterator[tuple[str, Network]]:
+def _width_faults(right: Network) -> Iterator[tuple[str, Network]]:
     for limit in _LIMITS:
         for words, kept in [
             (f"the first {limit}", lambda n, limit=limit: limit),
             (f"a multiple of {limit}", lambda n, limit=limit: n - n % limit),
         ]:
-            yield from _truncations(words, kept)
+            yield from _truncations(right, words, kept)
 
 
-def _truncations(words: str, kept: Callable[[int], int]) -> Iterator[tuple[str, Network]]:
+def _truncations(
+    right: Network, words: str, kept: Callable[[int], int]
+) -> Iterator[tuple[str, Network]]:
     def cut(values: Floats) -> Floats:
         return np.asarray(values * (np.arange(len(values)) < kept(len(values)))[:, None])
 
-    for slope in (_RIGHT.slope, lambda a: cut(_RIGHT.slope(a))):
-        network = _with(activate=lambda z: cut(np.tanh(z)), slope=slope)
+    for slope in (right.slope, lambda a: cut(right.slope(a))):
+        network = _with(right, activate=lambda z: cut(right.activate(z)), slope=slope)
         yield f"hidden units past {words} are ignored", network
     yield (
         f"each layer's inputs past {words} are ignored",
-        _with(affine=lambda layer, W, b, inputs: _RIGHT.affine(layer, W, b, cut(inputs))),
+        _with(right, affine=lambda layer, W, b, inputs: right.affine(layer, W, b, cut(inputs))),
     )
 
 
-def _output_faults() -> Iterator[tuple[str, Network]]:
-    softmax = _RIGHT.output
+def _output_faults(right: Network) -> Iterator[tuple[str, Network]]:
+    softmax, name = right.output, _WRONG_SLOPES[right.model.activation][0]
     outputs: dict[str, Callable[[Floats], Any]] = {
         "the logits are used in place of probabilities": lambda z: z,
         "log-probabilities are used in place of probabilities": lambda z: np.log(softmax(z)),
@@ -178,16 +257,20 @@ def _output_faults() -> Iterator[tuple[str, Network]]:
         ),
         "the softmax is normalised over the whole batch": lambda z: np.exp(z) / np.exp(z).sum(),
         "the softmax is not divided by its sum": lambda z: np.exp(z - z.max(axis=0)),
-        "each class gets a sigmoid, not a softmax": _sigmoid,
+        "each class gets a sigmoid, not a softmax": FUNCTIONS["sigmoid"],
         "the logits have the wrong sign": lambda z: softmax(-z),
-        "tanh is applied to the output layer too": lambda z: softmax(np.tanh(z)),
+        f"{name} is applied to the output layer too": lambda z: softmax(right.activate(z)),
         "the output function is applied twice": lambda z: softmax(softmax(z)),
     }
+    if right.model.loss == "squared":
+        outputs = {cause: outputs[cause] for cause in outputs if "is applied" in cause}
+        for other, words in _NAMES.items():
+            outputs[f"the output layer has {words}"] = FUNCTIONS[other]
     for cause, output in outputs.items():
-        yield cause, _with(output=output)
+        yield cause, _with(right, output=output)
 
 
-def _small_constants(small: float) -> Iterator[tuple[str, Network]]:
+def _small_constants(right: Network, small: float) -> Iterator[tuple[str, Network]]:
     def padded(z: Floats) -> Floats:
         powers = np.exp(z - z.max(axis=0))
         return np.asarray(powers / (powers.sum(axis=0) + small))
@@ -195,46 +278,53 @@ def _small_constants(small: float) -> Iterator[tuple[str, Network]]:
     def smoothed(p: Floats, y: Floats) -> Floats:
         return np.asarray(p - (y * (1 - small) + small / max(2, len(y))))
 
-    yield f"{small:g} is added to the softmax's denominator", _with(output=padded)
-    yield f"the labels are smoothed by {small:g}", _with(output_error=smoothed)
+    yield f"{small:g} is added to the softmax's denominator", _with(right, output=padded)
+    yield f"the labels are smoothed by {small:g}", _with(right, output_error=smoothed)
     yield (
         f"the probabilities are kept {small:g} away from 0 and 1",
-        _with(output=lambda z: np.clip(_RIGHT.output(z), small, 1 - small)),
+        _with(right, output=lambda z: np.clip(right.output(z), small, 1 - small)),
     )
 
 
-def _backward_faults() -> Iterator[tuple[str, Network]]:
+def _backward_faults(right: Network) -> Iterator[tuple[str, Network]]:
     for penalised in (True, False):
         yield (
             "the error is backpropagated through already updated weights",
-            _UpdatedWeights(penalised),
+            _UpdatedWeights(right.model, penalised),
         )
-    yield "backpropagation leaves out the derivative of tanh", _with(slope=np.ones_like)
-    slopes: dict[str, Callable[[Floats], Any]] = {
-        "1 - a": lambda a: 1 - a,
-        "1 + a²": lambda a: 1 + a * a,
-        "a² - 1": lambda a: a * a - 1,
-        "(1 - a)²": lambda a: (1 - a) ** 2,
-        "1 - |a|": lambda a: 1 - np.abs(a),
-        "1 - 2a": lambda a: 1 - 2 * a,
-        "a (1 - a)": lambda a: a * (1 - a),
-        "1 - tanh(a)²": lambda a: 1 - np.tanh(a) ** 2,
-        "1 - z²": lambda a: 1 - np.arctanh(a) ** 2,
-        "a > 0": lambda a: a > 0,
-    }
+    name, right_slope, slopes = _WRONG_SLOPES[right.model.activation]
+    cause = f"backpropagation leaves out the derivative of {name}"
+    if right.model.activation == "relu":
+        cause = "ReLU's slope is 1 at dead units: test a > 0, not a >= 0, and multiply by that"
+    yield cause, _with(right, slope=np.ones_like)
     for formula, slope in slopes.items():
-        cause = f"the derivative of a = tanh(z) is taken as {formula}, not 1 - a²"
-        yield cause, _with(slope=slope)
-    yield (
-        "the output error is multiplied by p (1 - p), as for a squared loss",
-        _with(output_error=lambda p, y: (p - y) * p * (1 - p)),
-    )
+        cause = f"the derivative of a = {name}(z) is taken as {formula}, not {right_slope}"
+        yield cause, _with(right, slope=slope)
+    for cause, error in _output_errors(right).items():
+        yield cause, _with(right, output_error=error)
     yield (
         "the error is divided by the rows again at every layer",
-        _with(backward=lambda layer, W, delta: W @ delta / delta.shape[1]),
+        _with(right, backward=lambda layer, W, delta: W @ delta / delta.shape[1]),
     )
-    yield "Y is not subtracted from the probabilities", _with(output_error=lambda p, y: p)
+    yield "Y is not subtracted from the probabilities", _with(right, output_error=lambda p, y: p)
     yield (
         "square weights are not transposed in backpropagation",
-        _with(backward=lambda layer, W, delta: (W.T if W.shape[0] == W.shape[1] else W) @ delta),
+        _with(
+            right, backward=lambda layer, W, delta: (W.T if W.shape[0] == W.shape[1] else W) @ delta
+        ),
     )
+
+
+def _output_errors(right: Network) -> dict[str, Callable[[Floats, Floats], Any]]:
+    if right.model.loss != "squared":
+        cause = "the output error is multiplied by p (1 - p), as for a squared loss"
+        return {cause: lambda p, y: (p - y) * p * (1 - p)}
+    error = right.output_error
+    return {
+        "the output error leaves out the output's derivative": lambda p, y: p - y,
+        "the loss is the squared error, not half of it": lambda p, y: 2 * error(p, y),
+        "the loss is averaged over the outputs, not summed": lambda p, y: error(p, y) / len(y),
+        "the loss is the mean squared error: it must be halved, and summed over the outputs": (
+            lambda p, y: 2 * error(p, y) / len(y)
+        ),
+    }

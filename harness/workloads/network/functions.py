@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from harness.errors import UsageError
-from harness.spec import STATE, Arguments, Function
+from harness.spec import STATE, Arguments, Function, Traits
 from harness.trees import Floats, Position
 from harness.workloads.arguments import float_array
+from harness.workloads.network.model import RANGES, Model
 from harness.workloads.network.reference import Params
 
 
@@ -36,7 +37,7 @@ FUNCTIONS = {
     ),
     "predict": Function(
         ("params", "X"),
-        returns="an array of probabilities, shaped like Y",
+        returns="an array of probabilities, or of other outputs, shaped like Y",
         settings=("activation", "output"),
     ),
     "train": Function(
@@ -48,6 +49,11 @@ FUNCTIONS = {
 }
 
 
+def traits(dtype: str, rows: int, layers: tuple[int, ...], model: Model) -> Traits:
+    batch = min(rows, model.batch or rows)
+    return {"dtype": dtype, "rows": rows, "layers": layers, **model._asdict(), "batch": batch}
+
+
 def accept(arguments: Arguments, logistic: bool) -> Arguments:
     """Compiled code checks no bounds, so nothing ill-shaped may reach it."""
     X = _finite("X", float_array("X", arguments["X"], 2))
@@ -57,13 +63,18 @@ def accept(arguments: Arguments, logistic: bool) -> Arguments:
     outputs = len(params[-1][1])
     if logistic and (len(params) != 1 or outputs != 1):
         raise UsageError("logistic takes one (W, b) pair, with one output.")
-    if not logistic and outputs < 2:
-        raise UsageError("mlp needs at least 2 classes; for one output load 'logistic'.")
+    output = arguments.get("output", "sigmoid" if logistic else "softmax")
+    if output == "softmax" and outputs < 2:
+        raise UsageError(
+            "A softmax needs at least 2 classes; for one output load 'logistic', or choose "
+            "another `output`."
+        )
     accepted = arguments | {"params": params, "X": X}
     if "Y" in arguments:
         Y = accepted["Y"] = _finite("Y", float_array("Y", arguments["Y"], 2, X.dtype))
         if Y.shape != (len(X), outputs):
             raise UsageError(f"Y must have shape {(len(X), outputs)}, but has shape {Y.shape}.")
+        _require_in_range(Y, output)
         for name in ("lr", "reg"):
             value = arguments[name]
             if not (isinstance(value, float | Real) and math.isfinite(value)):
@@ -75,6 +86,18 @@ def accept(arguments: Arguments, logistic: bool) -> Arguments:
             raise UsageError(f"steps must be a whole number, 0 or more, not {steps!r}.")
         accepted["steps"] = int(steps)
     return accepted
+
+
+def _require_in_range(Y: Floats, output: str) -> None:
+    if output not in RANGES:
+        return
+    low, high = RANGES[output]
+    if Y.min() < low or Y.max() > high:
+        row, column = np.argwhere(np.clip(Y, low, high) != Y)[0]
+        raise UsageError(
+            f"A {output} output lies from {low} to {high}, and so must Y, but row {row} has "
+            f"{Y[row, column]:g}."
+        )
 
 
 def _params(given: Any, X: Floats) -> Params:

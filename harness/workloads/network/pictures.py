@@ -10,6 +10,8 @@ from harness.results.records import Curve, Pictures, Regions
 from harness.spec import Case, Runner
 from harness.trees import Floats
 from harness.workloads.network.descent import Checkpoint, descend, loss
+from harness.workloads.network.model import model_of
+from harness.workloads.network.problems import make_case
 from harness.workloads.network.reference import Params, labels, layers_of
 
 _TITLE = "Do they learn the same thing?"
@@ -29,7 +31,7 @@ def illustrate(case: Case, runners: Mapping[str, Runner], private: bool) -> Pict
         curves[name], reached[name] = _train(case, run)
     X, layers = case.arguments["X"], layers_of(case.arguments["params"])
     trained = {name: checkpoint for name, checkpoint in reached.items() if checkpoint}
-    if layers[0] != 2 or layers[-1] > 10 or not trained:
+    if layers[0] != 2 or layers[-1] > 10 or not trained or not has_classes(case):
         return Pictures(_TITLE, "Loss", curves)
 
     extent = _PRIVATE_EXTENT if private else extent_of(X)
@@ -41,7 +43,7 @@ def illustrate(case: Case, runners: Mapping[str, Runner], private: bool) -> Pict
         if own and trained[name].steps < case.steps:
             remark = f"After {trained[name].steps:,} of {case.steps:,} steps."
         params = trained[name if own else leader].params
-        if (grid := labels_over(extent, _GRID, run, params)) is not None:
+        if (grid := labels_over(extent, _GRID, run, params, case)) is not None:
             regions[name] = Regions(["".join(map(str, row)) for row in grid], remark)
     shown = slice(0, 0 if private else len(X), math.ceil(len(X) / _MOST_POINTS))
     points = np.column_stack([X[shown], labels(case.arguments["Y"][shown])]).round(3).tolist()
@@ -55,17 +57,25 @@ def extent_of(X: Floats) -> list[float]:
 
 
 def labels_over(
-    extent: list[float], shape: tuple[int, int], run: Runner, params: Params
+    extent: list[float], shape: tuple[int, int], run: Runner, params: Params, training: Case
 ) -> Floats | None:
     """The predicted label at each point of a grid, so many across and up, the lowest row first."""
     axes = [np.linspace(extent[2 * axis], extent[2 * axis + 1], shape[axis]) for axis in (0, 1)]
-    found = predict(run, params, np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2))
+    found = predict(run, params, np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2), training)
     return None if found is None else labels(found).reshape(shape[::-1])
 
 
-def predict(run: Runner, params: Params, X: Floats) -> Floats | None:
-    X = np.ascontiguousarray(X, params[0][0].dtype)
-    case = Case("predict", {"params": params, "X": X}, "its own trained weights")
+def has_classes(case: Case) -> bool:
+    """Whether its outputs stand for classes, and not for numbers."""
+    if "Y" not in case.arguments:
+        return model_of(case.arguments).output in ("softmax", "sigmoid")
+    return "output" not in case.arguments or bool(np.isin(case.arguments["Y"], (0, 1)).all())
+
+
+def predict(run: Runner, params: Params, X: Floats, training: Case) -> Floats | None:
+    """With the settings of the `training` case."""
+    given = training.arguments | {"params": params, "X": np.ascontiguousarray(X, training.dtype)}
+    case = make_case("predict", given, "its own trained weights", layers_of(params))
     answer = run(case, np.empty((len(X), len(params[-1][1]))))
     return answer[0] if answer else None
 

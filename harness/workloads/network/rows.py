@@ -5,6 +5,7 @@ import numpy as np
 from harness.spec import Observation
 from harness.trees import widened
 from harness.workloads import patterns
+from harness.workloads.network.model import model_of
 from harness.workloads.network.reference import Network
 
 
@@ -26,8 +27,8 @@ def _rows_dropped(observation: Observation, end: str) -> int | None:
     params, X, Y, lr, reg, *_ = widened(list(observation.case.arguments.values()))
     if end == "first":
         X, Y = X[::-1], Y[::-1]
-    network, m = Network(), len(X)
-    errors = network.predict(params, X) - Y
+    network, m = Network(model_of(observation.case.arguments)), len(X)
+    errors = network.output_error(network.predict(params, X), Y)
     running = np.cumsum(errors, axis=0) - errors
     moved = (params[-1][1] - observation.output[-1][1]) / lr
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.errors import UsageError
-from harness.flags import Count, Counts, File, Names, Number, Text, flag
+from harness.flags import Choice, Count, Counts, File, Names, Number, Percentage, Switch, Text, flag
 from harness.spec import ArraySettings
 from harness.workloads.network.dataset import Dataset
+from harness.workloads.network.model import ACTIVATIONS, LOSSES, LOSSES_BY_OUTPUT, OPTIMIZERS
 
 
 @dataclass(frozen=True)
@@ -17,15 +18,33 @@ class NetworkSettings(ArraySettings):
     )
     width: int | None = flag(Count(), "Of every hidden layer; of the inputs if there is none.")
     steps: int | None = flag(Count(most=10**9), "Training steps in the whole run.")
-    lr: float | None = flag(Number(), "The learning rate.")
+    lr: float | None = flag(Number(), "The learning rate. [default: the problem's; 0.001 for adam]")
     reg: float | None = flag(Number(zero=True), "The strength of the L2 penalty.")
+    activation: str | None = flag(Choice(*ACTIVATIONS), "Of the hidden layers. [default: tanh]")
+    output: str | None = flag(
+        Choice(*LOSSES_BY_OUTPUT), "Of the last layer; linear is for regression. [default: softmax]"
+    )
+    loss: str | None = flag(
+        Choice(*LOSSES), "[default: cross-entropy for softmax and sigmoid, or else squared]"
+    )
+    batch: int | None = flag(Count(), "Rows in each step, taken in order. [default: all]")
+    optimizer: str | None = flag(Choice(*OPTIMIZERS), "[default: sgd]")
     data: Any = flag(File(), "Your own CSV or TSV, with a header row.")
     """Given as a path, and held as a `Dataset`."""
-    target: str | None = flag(Text("COLUMN"), "The column of labels in --data.")
+    target: str | None = flag(Text("COLUMN"), "The column of --data to predict.")
     features: tuple[str, ...] | None = flag(
         Names("COLUMNS"), "The columns of --data to learn from. [default: all the others]"
     )
     ignore: tuple[str, ...] | None = flag(Names("COLUMNS"), "Columns of --data to leave out.")
+    holdout: float | None = flag(
+        Percentage("PERCENT"),
+        "Keep this share of the rows, such as 20%, out of training, and report on them.",
+        None,
+        ["train"],
+    )
+    shuffle: bool = flag(
+        Switch(), "Put the rows in a random order first, for --batch.", False, ["train"]
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -36,5 +55,6 @@ class NetworkSettings(ArraySettings):
         if self.target and not isinstance(self.data, Dataset):
             from harness.workloads.network.csv_data import read_dataset  # pandas is slow to import.
 
-            dataset = read_dataset(self.data, self.target, self.features or (), self.ignore or ())
+            columns = self.features or (), self.ignore or ()
+            dataset = read_dataset(self.data, self.target, *columns, self.output or "softmax")
             object.__setattr__(self, "data", dataset)

@@ -1,6 +1,6 @@
 """The workload that `mlp` and `logistic` are both instances of."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,11 @@ import numpy as np
 from harness.errors import UsageError
 from harness.results.records import Pictures
 from harness.spec import Arguments, Case, Expected, Loop, Observation, Problem, Runner, Spec, Traits
-from harness.trees import Floats, Tree, arrays
+from harness.trees import Floats, Tree, arrays, widened
 from harness.workloads.network import diagnosis, functions, loops, pictures, reference, rounding
+from harness.workloads.network.model import model_of
 from harness.workloads.network.probes import probe_cases
-from harness.workloads.network.problems import Recipe, make_problems, resolve
+from harness.workloads.network.problems import Recipe, choose_model, make_problems, resolve
 from harness.workloads.network.settings import NetworkSettings
 
 
@@ -20,6 +21,7 @@ class NetworkSpec(Spec):
     settings = NetworkSettings
     sweep_sizes = {  # noqa: RUF012
         "rows": [1, 10, 30, 100, 300, 1000, 3000, 10_000, 100_000, 1_000_000],
+        "batch": [1, 4, 16, 64, 256, 1024],
         "width": [2, 4, 8, 16, 32, 64, 128, 256, 512],
     }
 
@@ -28,13 +30,26 @@ class NetworkSpec(Spec):
         self._logistic = recipes[0].layers[-1] == 1
 
     def reference(self, function: str, *arguments: Any) -> Tree:
-        return getattr(reference.Network(), function)(*arguments)
+        given = dict(zip(self.functions[function].parameters, arguments, strict=True))
+        return reference.Network(model_of(given)).answer(given)
+
+    @np.errstate(all="ignore")
+    def exact(self, case: Case) -> Tree:
+        return reference.Network(model_of(case.arguments)).answer(widened(case.arguments))
+
+    def chosen(self, settings: NetworkSettings) -> Arguments:
+        return choose_model(settings, self._logistic).chosen(self._logistic)
+
+    def redirect(self, function: str, arguments: Arguments) -> tuple[str, Arguments]:
+        if function == "train_step" and "batch" in arguments:
+            function, arguments = "train", arguments | {"steps": 1}  # It keeps the run's place.
+        names = *self.functions[function].parameters, *self.functions[function].settings
+        return function, {name: arguments[name] for name in names if name in arguments}
 
     def probes(
         self, rng: np.random.Generator, dtype: str, settings: NetworkSettings
     ) -> Iterable[Case]:
-        recipe = resolve(self._recipes, settings)
-        return probe_cases(rng, dtype, self._logistic, recipe.rows, recipe.layers)
+        return probe_cases(rng, dtype, resolve(self._recipes, settings))
 
     def problems(self, settings: NetworkSettings) -> list[Problem]:
         problems = make_problems(resolve(self._recipes, settings), settings.dtype or "float32")
@@ -42,6 +57,9 @@ class NetworkSpec(Spec):
 
     def expect(self, case: Case) -> Expected:
         return rounding.expect(case)
+
+    def follow(self, case: Case) -> Callable[[Tree], Expected]:
+        return rounding.Follower(case).expect_step
 
     def magnified(self, case: Case) -> Case | None:
         if case.arguments.get("lr", 1) > 0.1:
@@ -57,17 +75,12 @@ class NetworkSpec(Spec):
             )
 
     def traits(self, arguments: Arguments) -> dict[str, Any]:
-        X = arguments["X"]
-        return {
-            "dtype": "float32" if X.itemsize == 4 else "float64",
-            "rows": len(X),
-            "layers": reference.layers_of(arguments["params"]),
-            "activation": "tanh",
-            "output": "sigmoid" if self._logistic else "softmax",
-            "loss": "cross-entropy",
-            "batch": len(X),
-            "optimizer": "sgd",
-        }
+        X, layers = arguments["X"], reference.layers_of(arguments["params"])
+        dtype = "float32" if X.itemsize == 4 else "float64"
+        found = functions.traits(dtype, len(X), layers, model_of(arguments))
+        if "steps_per_call" in arguments:
+            found["steps_per_call"] = arguments["steps_per_call"]
+        return found
 
     def loop(
         self, function: str, traits: Traits, named: Mapping[str, Collection[str]]
@@ -78,14 +91,16 @@ class NetworkSpec(Spec):
         return functions.accept(arguments, self._logistic)
 
     def diagnose(self, observations: Sequence[Observation]) -> str | None:
-        return diagnosis.diagnose(observations)
+        return diagnosis.diagnose(observations, self._logistic)
 
     def still_right(self, observations: Sequence[Observation]) -> str | None:
         return diagnosis.still_right(observations)
 
     def decisions(self, case: Case, output: Tree, run: Runner) -> tuple[str, Floats] | None:
+        if not pictures.has_classes(case):
+            return None
         if case.function != "predict":
-            output = pictures.predict(run, output, case.arguments["X"])
+            output = pictures.predict(run, output, case.arguments["X"], case)
         return None if output is None else ("labels", reference.labels(output))
 
     def illustrate(

@@ -9,9 +9,21 @@ from numpy.random import Generator
 from harness.spec import Arguments
 from harness.trees import arrays
 from harness.workloads.network import data
+from harness.workloads.network.model import model_of
 from harness.workloads.network.reference import Network, labels
 
 Stress: TypeAlias = Callable[[Arguments, Generator], None]
+
+
+def stable_share(case: Arguments) -> float:
+    """The share of plain descent's rate at which a run with these settings is as steady."""
+    model, steps = model_of(case), case["steps"]
+    if model.optimizer == "adam":
+        return 0.15
+    share = 1.0
+    if steps > 1 and (model.activation == "relu" or model.output == "linear"):
+        share = 2 / max(4, *(len(W) for W, _ in case["params"]))  # Nothing bounds the gradient.
+    return share / min(10, max(1, steps / 3)) if model.optimizer == "momentum" else share
 
 
 def saturated_units(case: Arguments, rng: Generator) -> None:
@@ -69,9 +81,9 @@ def only_one_class(case: Arguments, rng: Generator) -> None:
 
 
 def every_label_already_right(case: Arguments, rng: Generator) -> None:
-    predicted = labels(Network().predict(case["params"], case["X"]))
+    predicted = labels(Network(model_of(case)).predict(case["params"], case["X"]))
     case["Y"] = data.targets(predicted, case["Y"].shape[1], "float64")
-    case["lr"] = min(case["lr"], 2 / max(case["steps"], 1))
+    case["lr"] = min(case["lr"], 2 / max(case["steps"], 1) * stable_share(case))
 
 
 def a_loss_near_zero(case: Arguments, rng: Generator) -> None:
@@ -113,7 +125,19 @@ def a_large_lr_and_reg(case: Arguments, rng: Generator) -> None:
 
 def many_small_steps(case: Arguments, rng: Generator) -> None:
     """Stable, and still moving at the end."""
-    case["lr"] = rng.uniform(1, 2) / max(case["steps"], 50)
+    case["lr"] = rng.uniform(1, 2) / max(case["steps"], 50) * stable_share(case)
+
+
+def gradients_near_adams_epsilon(case: Arguments, rng: Generator) -> None:
+    """Only there does Adam's step depend on the gradient's size."""
+    case["X"] *= np.geomspace(1e-7, 1e-4, case["X"].shape[1])
+    case["reg"] *= 1e-7
+
+
+def batches_of_unlike_scale(case: Arguments, rng: Generator) -> None:
+    batches = np.arange(len(case["X"])) // case.get("batch", len(case["X"]))
+    case["X"] *= np.resize([0.01, 2.0, 0.2], batches[-1] + 1)[batches, None]
+    case["reg"] /= 30
 
 
 def a_few_decisive_rows(case: Arguments, rng: Generator) -> None:

@@ -12,6 +12,7 @@ from harness.prose import listed
 from harness.spec import Observation
 from harness.trees import Floats, leaves, widened
 from harness.workloads.network.functions import parameter_name
+from harness.workloads.network.model import model_of
 from harness.workloads.network.reference import Network
 from harness.workloads.patterns import close
 
@@ -23,7 +24,7 @@ class Update:
     name: str
     old: Floats
     gradient: Floats
-    """Of the mean cross-entropy."""
+    """Of the mean loss, without the penalty."""
     lr: float
     reg: float
     m: int
@@ -132,7 +133,7 @@ def wrong_update(
 
     `wrong` are single steps. `network` is a faulty one, whose gradient is taken as given.
     """
-    by_case = [list(_wrong_arrays(observation, network or Network())) for observation in wrong]
+    by_case = [list(_wrong_arrays(observation, network)) for observation in wrong]
     if not (by_case := [case for case in by_case if case]):
         return None
     if not pairs:
@@ -202,10 +203,11 @@ def _divided_by(words: str, divisor: Callable[[int], int]) -> Iterator[tuple[str
     yield cause, lambda u: u.lr * (u.gradient + u.penalty) * u.m / divisor(u.m)
 
 
-def _wrong_arrays(observation: Observation, network: Network) -> Iterator[Update]:
+def _wrong_arrays(observation: Observation, network: Network | None) -> Iterator[Update]:
+    network = network or Network(model_of(observation.case.arguments))
     params, X, Y, lr, reg, *_ = widened(list(observation.case.arguments.values()))
     trees = [network.gradient_sums(params, X, Y), observation.output]
-    trees += [network.train_step(params, X, Y, lr, reg), observation.expected.allowance]
+    trees += [network.descend(params, X, Y, lr, reg), observation.expected.allowance]
     for (at, old), (_, total), (_, got), (_, want), (_, allowed) in zip(
         *map(leaves, [params, *trees]), strict=True
     ):
