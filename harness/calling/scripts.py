@@ -13,6 +13,8 @@ from harness.spec import Function
 _HOOKS = {"supports", "probe", "to_device", "to_host", "synchronize", "prepare"}
 _HOOKS |= {"device_info", "peak_device_memory"}
 _INTERACTION = {"input", "show", "parse_args", "get_ipython"}
+# The functions may rely on a pool that they never name.
+_STARTING = {"fork", "Thread", "Process", "Popen"}
 _LOADING = ("read_", "load", "genfromtxt")
 _SAVING = {"save", "savez", "savez_compressed", "savetxt", "savefig", "imsave", "to_csv"}
 # These alone do not make a file a script.
@@ -66,6 +68,8 @@ class Script:
             return False
         run = self._run_by(statement)
         verbs = set[str]().union(*(each.verbs for each in run))
+        if verbs & _STARTING:
+            return False
         if verbs & _INTERACTION or any(s.iterates or s.calls & self._entries for s in run):
             return True
         # A file that is written before the functions are made may be one that they are made from.

@@ -81,9 +81,9 @@ class Statement:
 
     @cached_property
     def iterates(self) -> bool:
-        """Whether it has a counted loop that computes something, as training does."""
+        """Whether it has a counted loop that updates a value from itself, as training does."""
         return any(
-            isinstance(part, ast.Assign | ast.AugAssign)
+            _updates(part)
             for node in self.nodes
             if isinstance(node, ast.While)
             or (isinstance(node, ast.For) and "range(" in ast.unparse(node.iter))
@@ -104,6 +104,13 @@ def _names(code: CodeType, *operations: str) -> set[str]:
     own = {op.argval for op in dis.get_instructions(code) if op.opname in operations}
     inner = (_names(part, *operations) for part in code.co_consts if isinstance(part, CodeType))
     return own.union(*inner)
+
+
+def _updates(node: ast.AST) -> bool:
+    if not isinstance(node, ast.Assign):
+        return isinstance(node, ast.AugAssign)
+    written = {_root(part) for target in node.targets for part in ast.walk(target)}
+    return bool(written.intersection(map(_root, ast.walk(node.value))) - {""})
 
 
 def _outside_functions(node: ast.AST) -> Iterator[ast.AST]:

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from harness.cli.console import output
 from harness.flags import Percentage
+from harness.results.gate import USUAL_THRESHOLD
 
 
 def diff(
@@ -14,7 +15,7 @@ def diff(
     new: Annotated[Path, Argument(metavar="NEW.json", help="Results from after it.")],
     threshold: Annotated[
         str, Option(metavar="PERCENT", help="The slowdown that is tolerated.")
-    ] = "10%",
+    ] = f"{USUAL_THRESHOLD:.0%}",
     markdown: Annotated[
         bool, Option("--markdown", help="Print Markdown, for a pull request.")
     ] = False,

@@ -1,15 +1,16 @@
 """Several runs together: machines side by side, or one machine's history."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.prose import listed
 from harness.report import findings, units
-from harness.report.tables import Cell, Table
+from harness.report.tables import Cell, Table, change_cells, interval_note, without_empty_columns
+from harness.results import gate
 from harness.results.matching import with_common_names
 from harness.results.records import Comparison, Results, Row
-from harness.results.statistics import Summary, speedup_across_runs, summarise
+from harness.results.statistics import Summary, summarise
 
 
 @dataclass(frozen=True)
@@ -74,37 +75,82 @@ def hardware(results: Results) -> str:
 
 
 def answer(together: Overview) -> list[str]:
-    """A sentence for each problem. A sweep's sizes are too many, and are left to the table."""
+    """A sentence for each problem. A sweep's sizes are too many, and are counted instead."""
     say = _changes if together.one_machine else _fastest
-    return [
-        f"{title}: {say([entry for entry in entries if entry.summaries])}."
+    sentences = [
+        f"{title}: {say(entries)}."
         for title, entries in together.problems.items()
         if not entries[0].comparison.size
     ]
+    sized = [entries for entries in together.problems.values() if entries[0].comparison.size]
+    counts = Counter(c.verdict for entries in sized for c in _judged(entries).values())
+    if together.one_machine and counts:
+        found = "; ".join(f"{verdict}, {count}" for verdict, count in counts.most_common())
+        sentences.append(f"The rows of the sweep, from the first run to the last: {found}.")
+    return sentences
 
 
 def table(together: Overview) -> Table:
     numbers = sorted({entry.number for entries in together.problems.values() for entry in entries})
     rows = []
     for title, entries in together.problems.items():
+        changes = _judged(entries) if together.one_machine else {}
         for name in dict.fromkeys(row.name for e in entries for row in e.comparison.rows):
             cells = {entry.number: _cell(entry, name) for entry in entries}
-            rows.append([Cell(title), Cell(name), *(cells.get(n, Cell("")) for n in numbers)])
+            times = [cells.get(number, Cell("")) for number in numbers]
+            change = changes.get(name)
+            judged = [*change_cells(change), Cell(change.verdict)] if change else [Cell("")] * 3
+            rows.append([Cell(title), Cell(name), *times, *judged])
     header = ["problem", "implementation", *(f"run {number}" for number in numbers)]
-    notes = ["The time of a step, or of a call. ± is the 95% interval."]
-    return Table(together.title, header, rows, notes, text_columns=2)
+    header += ["change", "95% interval", "verdict"]
+    notes = [" ".join(["The time of a step, or of a call.", *interval_note(rows)])]
+    if together.one_machine:
+        notes.append(
+            "The change in time is from the first run to the last. As for harness diff, over "
+            f"{gate.USUAL_THRESHOLD:.0%} slower is a regression."
+        )
+    return without_empty_columns(Table(together.title, header, rows, notes, text_columns=2))
+
+
+def _ends(entries: list[Entry]) -> tuple[Entry, Entry]:
+    timed = [entry for entry in entries if entry.summaries]
+    return timed[0], timed[-1]
+
+
+def _judged(entries: list[Entry]) -> dict[str, gate.Change]:
+    first, last = _ends(entries)
+    changes = {}
+    for name in dict.fromkeys(row.name for e in (first, last) for row in e.comparison.rows):
+        old, new = _row(first, name), _row(last, name)
+        change = gate.between_rows(name, last.comparison, old, new, gate.USUAL_THRESHOLD)
+        if change and (slowdown := change.slowdown):
+            if len({repr(gate.thread_settings(e.comparison.machine)) for e in (first, last)}) > 1:
+                change = replace(change, verdict="other threads")
+            elif not units.bounded(slowdown) and not change.regressed:
+                change = replace(change, verdict="no interval")
+        if change:
+            changes[name] = change
+    return changes
+
+
+def _row(entry: Entry, name: str) -> Row | None:
+    """In a sweep, a function that is wrong at one size is wrong."""
+    function = entry.comparison.problem.function
+    alike = [c.row(name) for c in entry.results.comparisons if c.problem.function == function]
+    return next((row for row in alike if row and row.status.failed), entry.comparison.row(name))
 
 
 def _cell(entry: Entry, name: str) -> Cell:
     if summary := entry.summaries.get(name):
         return Cell(findings.time(summary.step), summary.step.value)
-    failures = [row for row in entry.results.rows if row.name == name and row.status.failed]
-    row = failures[0] if failures else entry.comparison.row(name)
+    row = _row(entry, name)
     return Cell(findings.verdict(row) if row else "")
 
 
 def _fastest(entries: list[Entry]) -> str:
-    leaders = [(entry.number, *next(iter(entry.summaries.items()))) for entry in entries]
+    leaders = [
+        (entry.number, *next(iter(entry.summaries.items()))) for entry in entries if entry.summaries
+    ]
     return "the fastest is " + listed(
         f"{name} in run {number} ({units.duration(summary.step.value)})"
         for number, name, summary in leaders
@@ -112,15 +158,21 @@ def _fastest(entries: list[Entry]) -> str:
 
 
 def _changes(entries: list[Entry]) -> str:
-    first, last = entries[0], entries[-1]
-    changes, steps = [], first.comparison.problem.steps or 1
-    for name in first.summaries:
-        old, new = first.comparison.row(name), last.comparison.row(name)
-        if not (old and new and name in last.summaries):
-            changes.append(f"{name} is now {_cell(last, name).text or 'missing'}")
-        elif (ratio := speedup_across_runs(new, old, steps)).clear or not units.bounded(ratio):
-            word = "faster" if ratio.value > 1 else "slower"
-            word += "" if units.bounded(ratio) else " (no interval)"
-            changes.append(f"{name} is {units.times(max(ratio.value, 1 / ratio.value))} {word}")
-    summary = listed(changes) or "no time shows a clear change"
+    (first, last), parts, unclear = _ends(entries), [], []
+    for name, change in _judged(entries).items():
+        if not (ratio := change.slowdown and change.slowdown.inverse()):
+            now = _cell(last, name).text or "missing"
+            new = name in last.summaries
+            parts.append(
+                f"{name} has no time in run {first.number}" if new else f"{name} is now {now}"
+            )
+        elif units.bounded(ratio) and not ratio.clear and not change.regressed:
+            unclear.append(name)
+        else:
+            words = units.roughly(ratio) + (" faster" if ratio.value >= 1 else "")
+            if not ratio.clear:
+                words += " (not clearly)" if units.bounded(ratio) else " (no interval)"
+            parts.append(f"{name} is {words}")
+    same = f"no clear change for {listed(unclear)}" if unclear else ""
+    summary = "; ".join(filter(None, [listed(parts, most=12), same]))
     return f"from run {first.number} to run {last.number}, {summary}"

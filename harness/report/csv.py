@@ -1,10 +1,11 @@
-"""Results as one table for a spreadsheet: a row for each implementation on each problem."""
+"""Results as a table for a spreadsheet."""
 
 import csv
 import io
 from collections.abc import Iterator, Sequence
 
 from harness.report import across, findings, units
+from harness.report.summary import figures_by_function, function_verdict
 from harness.results.records import Results, Row
 from harness.results.statistics import Estimate, Summary, summarise
 
@@ -22,12 +23,43 @@ _COLUMNS = (
 
 
 def render(results: Sequence[Results]) -> str:
+    """A line for each implementation on each problem."""
     buffer = io.StringIO()
     writer = csv.DictWriter(buffer, _COLUMNS)
     writer.writeheader()
     for number, run in enumerate(across.in_order(results), 1):
         for record in _records(run):
             writer.writerow({"run": number} | {key: _inert(v) for key, v in record.items()})
+    return buffer.getvalue()
+
+
+def render_sheet(results: Results) -> str:
+    """A line for each implementation or file, with a verdict and a speed-up for each function."""
+    figures, records = figures_by_function(results), list[dict[str, object]]()
+    timed = {function for _, function in figures}
+    rows = findings.deciding_rows(results)
+    functions = list(dict.fromkeys(name for row in rows for name in row.functions))
+    for row in rows:
+        record: dict[str, object] = {"implementation": row.name, "verdict": findings.verdict(row)}
+        for function in functions:
+            record[function] = function_verdict(row, function)
+            if function in timed:
+                ratio = (found := figures.get((row.name, function))) and found.speedup
+                record[f"{function} speed-up"] = float(f"{ratio.value:.3g}") if ratio else None
+                record[f"{function} interval"] = (
+                    units.ends(ratio) if ratio and units.bounded(ratio) else None
+                )
+        lines = findings.explanation(row)
+        reasons = [text for label, text in lines if label == "cause"] or [row.detail]
+        records.append(record | {"reason": "; ".join(reasons)})
+    records += [
+        {"implementation": name, "verdict": "left out", "reason": reason}
+        for name, reason in results.left_out.items()
+    ]
+    buffer = io.StringIO()
+    writer = csv.DictWriter(buffer, list(records[0]))
+    writer.writerow({key: _inert(key) for key in records[0]})
+    writer.writerows({key: _inert(value) for key, value in each.items()} for each in records)
     return buffer.getvalue()
 
 

@@ -139,7 +139,8 @@ def speedup(estimate: Estimate) -> str:
     unclear = units.bounded(estimate) and not estimate.clear
     words = "no clear difference" if unclear else units.roughly(estimate)
     if units.lopsided(estimate):
-        return f"{words} ({units.ends(estimate)})"
+        # As in "20x slower (9.1x to 47x)".
+        return f"{words} ({units.ends(estimate.inverse() if estimate.high < 1 else estimate)})"
     return words if unclear else f"{words} {units.margin(estimate)}".rstrip()
 
 

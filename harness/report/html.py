@@ -9,7 +9,7 @@ from markupsafe import Markup
 from harness.report import across, findings, provenance, sections
 from harness.report.charts.canvas import svg
 from harness.report.palette import palette_of
-from harness.results.records import Results, Status
+from harness.results.records import Results
 
 
 def render(results: Sequence[Results]) -> str:
@@ -30,7 +30,7 @@ def render(results: Sequence[Results]) -> str:
         findings=findings,
         provenance=provenance,
         palette=palette,
-        failures={str(status) for status in Status if status.failed},
+        failures=findings.FAILURES,
     )
     return environment.get_template("report.html.jinja").render(
         runs=[(run, sections.of_run(run, palette)) for run in runs],

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from harness.report import across, findings
 from harness.report.provenance import provenance
+from harness.report.summary import class_sheet
 from harness.report.tables import Table, tables
 from harness.results.records import Results
 
@@ -34,6 +35,7 @@ def render_table(table: Table) -> str:
 
 def _run(results: Results, prefix: str) -> list[str]:
     blocks = [f"## {prefix}{_text(findings.heading(results))}", _list(findings.answer(results))]
+    blocks += map(render_table, filter(None, [class_sheet(results)]))
     blocks += map(render_table, tables(results))
     for row in findings.deciding_rows(results):
         if lines := findings.explanation(row):

@@ -9,6 +9,9 @@ from harness.results.records import Results
 _COLOURS = ["#0a7fc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"]
 _SHAPES = [("o", "●"), ("s", "■"), ("^", "▲"), ("D", "◆"), ("v", "▼"), ("*", "★"), ("P", "✚")]
 
+_GREY = "#8b929a"
+
+DANGER = "#e5484d"
 DISTINCT_COLOURS = len(_COLOURS)
 
 
@@ -24,12 +27,17 @@ Palette = dict[str, Look]
 
 
 def palette_of(runs: Sequence[Results]) -> Palette:
-    """The baseline is grey. Where the colours run out, they repeat with another shape."""
+    """The baseline is grey, and what failed is red. Colours repeat with another shape."""
     rows = sorted((row for run in runs for row in run.rows), key=lambda row: not row.samples)
     names = dict.fromkeys(row.name for row in rows)
+    timed = {row.name for row in rows if row.samples and row.status.agrees}
+    failed = {row.name for row in rows if row.status.failed} - timed
+    absent = names.keys() - {row.name for row in rows if not row.status.absent}
     baseline = next((run.baseline for run in runs if run.baseline in names), None)
-    looks = {baseline: Look("#8b929a", *_SHAPES[0])} if baseline else {}
-    for index, name in enumerate(name for name in names if name != baseline):
+    looks = {baseline: Look(_GREY, *_SHAPES[0])} if baseline else {}
+    others = [name for name in names if name != baseline and name not in failed | absent]
+    for index, name in enumerate(others):
         turn, colour = divmod(index, len(_COLOURS))
         looks[name] = Look(_COLOURS[colour], *_SHAPES[turn % len(_SHAPES)])
-    return looks
+    looks |= {name: Look(_GREY, "o", "○") for name in names if name in absent}
+    return looks | {name: Look(DANGER, "X", "✕") for name in names if name in failed}

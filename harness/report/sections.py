@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from harness.report import across, findings, tables
+from harness.prose import listed
+from harness.report import across, findings, summary, tables
 from harness.report.charts import bars, curves
 from harness.report.charts.canvas import Chart
 from harness.report.charts.regions import Drawing, drawings_of
@@ -21,8 +22,13 @@ class Section:
     """How to read it."""
     charts: list[Chart] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+    details: list[Table] = field(default_factory=list)
+    """Long tables, which stay folded until they are wanted."""
     drawings: list[Drawing] = field(default_factory=list)
     explained: list[Row] = field(default_factory=list)
+    """Rows that did not pass."""
+    remarked: list[Row] = field(default_factory=list)
+    """Rows that passed, with something to say."""
     left_out: dict[str, str] = field(default_factory=dict)
 
 
@@ -32,11 +38,12 @@ def of_run(results: Results, palette: Palette) -> list[Section]:
     unsized = [comparison for comparison in results.comparisons if not comparison.size]
     right = Section(
         tables.RIGHT,
-        "Each result is held against a float64 reference. "
+        "Each result is held against the reference. "
         "The allowance is what rounding could explain: above 1 is wrong, and earns no rank.",
-        _present([bars.errors(results, palette)]),
+        _present([bars.errors(results)]),
         by_title.get(tables.RIGHT, []),
-        explained=[row for row in rows if findings.explanation(row)],
+        explained=[row for row in rows if not row.status.agrees],
+        remarked=[row for row in rows if row.status.agrees and findings.explanation(row)],
         left_out=results.left_out,
     )
     faster = Section(
@@ -53,12 +60,14 @@ def of_run(results: Results, palette: Palette) -> list[Section]:
             "Above the dashed line is faster than the baseline; a ring marks a crossover."
         )
         faster.charts = curves.speedups(results, palette) + curves.scaling(results, palette)
+        faster.tables = [summary.summary(results)] if faster.tables else []
+        faster.details = by_title.get(tables.FASTER, [])
     timing = [
         faster,
         Section(
             "Where does the time go?",
             "First call is what that call takes beyond a steady one; transfers are upload, "
-            "preparation and download. Start-up, which is mostly imports, is in the table alone.",
+            "preparation and download. Start-up, which is mostly imports, is in a table alone.",
             _present(bars.phases(results, comparison, palette) for comparison in unsized),
             by_title.get(tables.SET_UP, []) + by_title.get(tables.RESOURCES, []),
         ),
@@ -69,12 +78,14 @@ def of_run(results: Results, palette: Palette) -> list[Section]:
             _present(bars.samples(results, c, palette) for c in _sampled(results)),
         ),
     ]
-    if results.gate:
-        gate = tables.tables(results)[-1]
-        timing.insert(0, Section(gate.title, "", tables=[gate]))
     failed = any(row.status.failed for row in rows)
     sections = [right, *timing] if failed else [*timing, right]
-    sections += [_pictures(c.pictures, results.baseline, palette) for c in unsized if c.pictures]
+    if sheet := summary.class_sheet(results):
+        sections.insert(0, Section(sheet.title, "", tables=[sheet]))
+    if results.gate:
+        gate = tables.without_empty_columns(tables.gate_table(results))
+        sections.insert(0, Section(gate.title, "", tables=[gate]))
+    sections += [_pictures(results, c, c.pictures, palette) for c in unsized if c.pictures]
     return [s for s in sections if s.charts or s.tables or s.drawings]
 
 
@@ -86,8 +97,8 @@ def of_overview(together: across.Overview, palette: Palette) -> Section:
         title = f"{problem}: Time {findings.per(entries[0].comparison)}"
         series = defaultdict[str, curves.Series](dict)
         for entry in entries:
-            for name, summary in entry.summaries.items():
-                series[name][entry.number] = summary.step
+            for name, figures in entry.summaries.items():
+                series[name][entry.number] = figures.step
         if together.one_machine:
             charts += curves.history(title, series, palette)
         else:
@@ -101,13 +112,24 @@ def of_overview(together: across.Overview, palette: Palette) -> Section:
     return Section(together.title, guide, charts, [across.table(together)])
 
 
-def _pictures(pictures: Pictures, baseline: str | None, palette: Palette) -> Section:
-    drawings = drawings_of(pictures, baseline)
-    guide = "Curves that agree lie on top of each other; a slow plugin's stops early."
+def _pictures(
+    results: Results, comparison: Comparison, pictures: Pictures, palette: Palette
+) -> Section:
+    drawings = drawings_of(pictures, results.baseline)
+    guide = ["Curves that agree lie on top of each other."]
+    furthest = max((curve.steps[-1] for curve in pictures.curves.values()), default=0)
+    reached = {name: curve.steps[-1] for name, curve in pictures.curves.items()}
+    if short := [name for name, steps in reached.items() if 0 < steps < furthest]:
+        guide.append(f"The curve stops early, where its time ran out, for {listed(short)}.")
+    if slow := [name for name, steps in reached.items() if not steps]:
+        guide.append(f"Too slow to reach a first point: {listed(slow)}.")
     if drawings:
-        guide += f" On each {pictures.regions_name}, black marks any disagreement."
-    charts = curves.over_steps(pictures, baseline, palette)
-    return Section(pictures.title, guide, charts, drawings=drawings)
+        guide.append(f"On each {pictures.regions_name}, black marks any disagreement.")
+    drawn = pictures.regions or pictures.curves
+    if absent := [name for name in summarise(results, comparison) if name not in drawn]:
+        guide.append(f"This run has no {pictures.regions_name or 'curve'} for {listed(absent)}.")
+    charts = curves.over_steps(pictures, results.baseline, palette)
+    return Section(pictures.title, " ".join(guide), charts, drawings=drawings)
 
 
 def _sampled(results: Results) -> list[Comparison]:

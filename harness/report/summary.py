@@ -18,13 +18,18 @@ def summary(results: Results) -> Table:
     if results.gate:
         table = _gate(results) if one_problem else tables.gate_table(results)
     elif not any(row.samples for row in results.rows):
-        several = sum(row.named for row in findings.deciding_rows(results)) > 1
-        table = (several and sheet(results)) or tables.verdicts(results)
+        table = class_sheet(results) or tables.verdicts(results)
     elif one_problem:
         table = _by_implementation(results)
     else:
         table = (len(rivals) > 1 and sheet(results)) or _by_problem(results)
     return tables.without_empty_columns(table if results.gate else replace(table, title=""))
+
+
+def class_sheet(results: Results) -> Table | None:
+    """The sheet, where the user named several implementations."""
+    named = {row.name for row in results.rows if row.named} - {results.baseline}
+    return sheet(results) if len(named) > 1 else None
 
 
 def sheet(results: Results) -> Table | None:
@@ -38,17 +43,21 @@ def sheet(results: Results) -> Table | None:
     def cell(row: Row, function: str) -> Cell:
         if found := figures.get((row.name, function)):
             return _brief(results, row.name, found)
-        if function not in row.functions:
-            return Cell("")
-        lacking = row.functions[function].detail.startswith("it must define ")
-        return Cell("missing" if lacking else findings.verdict(row, function))
+        return Cell(function_verdict(row, function))
 
     cells = [
         [Cell(row.name), Cell(findings.verdict(row)), *(cell(row, name) for name in functions)]
         for row in rows
     ]
-    notes = [f"A figure means right. {_brief_note(results)}"] if figures else []
+    notes = [f"A figure means that it passed. {_brief_note(results)}"] if figures else []
     return Table(SHEET, ["implementation", "verdict", *functions], cells, notes, text_columns=2)
+
+
+def function_verdict(row: Row, function: str) -> str:
+    if function not in row.functions:
+        return ""
+    lacking = row.functions[function].detail.startswith("it must define ")
+    return "missing" if lacking else findings.verdict(row, function)
 
 
 def figures_by_function(results: Results) -> dict[tuple[str, str], Summary]:

@@ -48,9 +48,7 @@ def roughly(ratio: Estimate) -> str:
 
 
 def ends(ratio: Estimate) -> str:
-    """A speed-up's interval. If all of it is slower, the ends say by how many times."""
-    if ratio.high < 1:
-        ratio = ratio.inverse()
+    """A speed-up's interval."""
     if ratio.high > 1e6 * ratio.low:
         return "very uncertain"
     return f"{figure(ratio.low, 2)}x to {figure(ratio.high, 2)}x"

@@ -7,6 +7,8 @@ from harness.results.matching import with_common_names
 from harness.results.records import Comparison, Machine, Results, Row
 from harness.results.statistics import Estimate, speedup_across_runs, summarise
 
+USUAL_THRESHOLD = 0.1
+
 
 @dataclass(frozen=True)
 class Change:
@@ -81,14 +83,14 @@ def between_runs(old: Results, new: Results, threshold: float) -> list[Change]:
             _require_same_hardware(*before[key], *after[key])
             _require_same_threads(before[key][0].machine, comparison.machine)
         old_row, new_row = (run[key][1] if key in run else None for run in (before, after))
-        if change := _change(key[1], comparison, old_row, new_row, threshold):
+        if change := between_rows(key[1], comparison, old_row, new_row, threshold):
             changes.append(change)
     if not changes:
         raise UsageError("Nothing was timed in either run, so there is nothing to compare.")
     return changes
 
 
-def _change(
+def between_rows(
     name: str, comparison: Comparison, old: Row | None, new: Row | None, threshold: float
 ) -> Change | None:
     problem, present = _title(comparison), [row for row in (old, new) if row]
@@ -128,10 +130,14 @@ def _require_same_hardware(old: Comparison, old_row: Row, new: Comparison, new_r
         )
 
 
+def thread_settings(machine: Machine) -> dict[str, str]:
+    return {name: value for name, value in machine.environment.items() if name.endswith("_THREADS")}
+
+
 def _require_same_threads(old: Machine, new: Machine) -> None:
-    for name in sorted(old.environment | new.environment):
+    for name in sorted(thread_settings(old) | thread_settings(new)):
         before, after = (machine.environment.get(name, "unset") for machine in (old, new))
-        if name.endswith("_THREADS") and before != after:
+        if before != after:
             raise UsageError(
                 f"The runs had different threads ({name} was {before}, then {after}), "
                 "so their times cannot be compared."

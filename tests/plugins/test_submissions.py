@@ -39,7 +39,8 @@ SCRIPTS = {
     "loop": "x = 2\nfor i in range(10**12):\n    x = square(x) % 7",
     "inline loop": "w = 0\nwhile True:\n    w += 1",
     "main": "def main():\n    while True:\n        square(1)\nmain()",
-    "class": "class M:\n    def fit(s):\n        while 1: s.w = 1\nm = M()\nm.fit()",
+    "class": "class M:\n    def fit(s):\n        s.w = 0\n        while 1: s.w = s.w - 1\n"
+    "m = M()\nm.fit()",
     "input": "n = int(input('n? '))\nprint(n)",
     "absent data": "import numpy as np\nX = np.loadtxt('C:/me/data.csv')\nn = len(X)",
     "absent library": "import absent as a\na.set()\ndef draw(): a.plot()\nprint(square(2))",
@@ -63,6 +64,8 @@ NEEDS = {
     "environment": "import os\nv = '5'\nos.environ.setdefault('K_OF_MINE', v)\n"
     "K = int(os.environ.pop('K_OF_MINE'))",
     "built file": "import numpy as np\nnp.save('k.npy', 5)\nK = np.load('k.npy')",
+    "thread": "import threading\nT, n = [], 0\ndef add(): T.append(1)\nfor j in range(5):\n"
+    "    n += 1\n    t = threading.Thread(target=add)\n    t.start()\n    t.join()\nK = len(T)",
     "branch": "try:\n    from absent import K\nexcept ImportError:\n    K = 5",
     "decorator": "T = []\ndef add(f): T.append(f)\n@add\ndef five(): return 5\nK = T[0]()",
 }

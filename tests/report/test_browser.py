@@ -86,3 +86,39 @@ def test_thirty_plugins_fit_a_phone_in_the_dark(visit):
         return sum(map(int, colour.removeprefix("rgb(").removesuffix(")").split(","))) / 3
 
     assert brightness("body", "backgroundColor") < 40 and brightness("svg text", "fill") > 200
+    assert brightness('svg [style*="stroke: #000000"]', "stroke") > 200
+    assert page.locator('svg use[style*="#000000"]').count() == 0  # A marker would stay black.
+
+    table = page.get_by_role("group", name="Is it faster?")
+    assert table.evaluate("table => { table.scrollLeft = 999; return table.scrollLeft }") > 50
+    assert table.locator(".name").first.bounding_box()["x"] >= 0
+
+
+def test_every_chart_has_a_name_that_tells_what_it_shows(visit):
+    page = visit(compared(pictures=True), swept())
+    names = [chart.get_attribute("aria-label") for chart in page.locator("svg[role=img]").all()]
+    assert len(names) == page.locator("svg").count() and all(". " in name for name in names)
+    assert "Speed-up over numpy. fast: 11.1x; numpy: baseline; slow: 20.0x slower" in names
+
+
+def test_a_replay_command_is_copied_by_keyboard(visit):
+    page = visit(compared(more=[wrong()]))
+    page.evaluate("document.oncopy = () => { window.copied = getSelection().toString() }")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert page.evaluate("window.copied") == "harness check"
+
+
+def test_in_print_a_heading_stays_with_its_chart(visit):
+    page = visit(compared(pictures=True))
+    page.emulate_media(media="print")
+    # Columns break as pages do, and can be measured.
+    stranded = """height => {
+        document.body.style.cssText = `columns: 700px auto; width: 700px; height: ${height}px`;
+        const page = (element) => Math.floor(element.getBoundingClientRect().left / 700);
+        return [...document.querySelectorAll("section:has(svg)")].filter(
+            (section) => page(section.querySelector("h2")) !== page(section.querySelector("svg"))
+        ).length;
+    }"""
+    page.set_viewport_size({"width": 700, "height": 900})
+    assert [page.evaluate(stranded, height) for height in range(600, 1100, 50)] == [0] * 10

@@ -4,11 +4,14 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import matplotlib
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 
+from harness.report.charts import bars
 from harness.report.html import render
-from harness.report.palette import palette_of
-from harness.results.records import Row, Status
-from tests.report.made_up import AWKWARD, TIMES, awkward, compared, swept, timed, wrong
+from harness.report.palette import DANGER, palette_of
+from harness.results.records import Curve, Row, Status
+from tests.report.made_up import AWKWARD, TIMES, awkward, by_function, compared, swept, timed, wrong
 
 
 class Page(HTMLParser):
@@ -100,7 +103,7 @@ def test_the_home_folder_is_not_named(monkeypatch):
 def test_one_machine_gets_a_history_oldest_first():
     later = compared({"numpy": 1e-4, "fast": 1.8e-5}, [wrong("slow")], day=9)
     sections = Page(later, compared()).sections
-    assert "from run 1 to run 2, fast is 2.00x slower and slow is now wrong." in sections[""]
+    assert "fast is 2.00x slower and slow is now wrong; no clear change for numpy." in sections[""]
     assert "18.0 µs" in sections["One machine's history"]
 
 
@@ -118,3 +121,49 @@ def test_different_machines_stand_side_by_side():
 def test_thirty_plugins_each_have_their_own_look():
     palette = palette_of([compared({f"p{i}": 1e-5 for i in range(30)} | TIMES), swept()])
     assert len(set(palette.values())) == len(palette) == 33
+
+
+def test_each_matched_row_of_two_runs_has_its_change_though_another_is_missing():
+    later = compared({"numpy": 1e-4, "fast": 1.8e-5, "new": 1e-5}, day=9)
+    sections = Page(compared(), later).sections
+    assert "slow is now missing and new has no time in run 1; no clear change" in sections[""]
+    table = " ".join(sections["One machine's history"].split())
+    assert re.search(r"fast 9.00 µs ±\d+% 18.0 µs ±\d+% \+100.0% \S+ to \S+ regression", table)
+    assert re.search(r"numpy [^a-z]*µs[^a-z]*µs[^a-z]* to \S+ no clear difference", table)
+    assert re.search(r"slow 2.00 ms ±\d+% missing", table)
+
+
+def test_two_sweeps_are_judged_size_by_size():
+    sections = Page(swept(), replace(swept("other"), created="2026-02-01")).sections
+    assert "no clear difference, 2; missing, 2; no old time, 2." in sections[""]
+
+
+def test_the_legend_has_only_parts_that_a_bar_has():
+    texts = Page(compared()).sections["Where does the time go?"].splitlines()
+    assert {"compile", "first call", "transfers", "steps"} & set(texts) == {"first call", "steps"}
+
+
+def test_only_a_failure_is_red_or_in_the_red_zone():
+    lossy = replace(timed("lossy", 1e-5), error=40.0, lost_digits=2)
+    results = compared({"numpy": 1e-4}, [lossy, wrong()])
+    axes = Figure().add_subplot()
+    bars.errors(results).draw(axes)
+    solid = [bar for bar in axes.patches if bar.get_alpha() is None]
+    assert [to_hex(bar.get_facecolor()) == DANGER for bar in solid] == [False, False, True]
+    assert [round(bar.get_x() + bar.get_width(), 6) for bar in solid] == [0.2, 1, 500]
+    assert {text.get_position()[0] for text in axes.texts if text.get_text()} == {0}
+    assert palette_of([results])["cheat"].colour == DANGER
+
+
+def test_a_picture_that_is_short_or_absent_is_explained():
+    results = compared(more=[timed("undrawn", 1e-5)], pictures=True)
+    results.comparisons[0].pictures.curves["slow"] = Curve([0, 500], [0.7, 0.3])
+    text = Page(results).sections["Do they learn the same thing?"]
+    assert "its time ran out, for slow." in text and "no decision boundary for undrawn." in text
+
+
+def test_a_class_opens_with_its_sheet_and_has_no_chart_with_a_row_each():
+    page = Page(by_function({f"s{n}.py": [1e-5 * (n + 1), n % 2 * 1e-5] for n in range(60)}))
+    assert list(page.sections)[1] == "Who got what right?"
+    assert "30 of 60 agree with the reference; 30 of 60 failed." in page.sections[""]
+    assert "implementations" in page.inside("text") and "s58.py" not in page.inside("text")

@@ -1,5 +1,6 @@
 """From a chart to SVG or PNG. Sizes are in inches, and fixed, so that no text is measured twice."""
 
+import html
 import io
 import re
 import warnings
@@ -19,7 +20,7 @@ WIDTH = 4.4
 """Narrow enough that the text can still be read on a phone."""
 LINE = 0.19
 GUIDE = "#8b929a"
-DANGER = "#e5484d"
+NEUTRAL = "#6f93b3"
 FIGURE: dict[str, Any] = {"weight": "bold", "family": "DejaVu Sans"}
 """The style of a number. The fonts that we fall back on for names may have no bold."""
 
@@ -59,6 +60,8 @@ class Chart:
     above: float = 0.08
     below: float = 0.28
     width: float = WIDTH
+    description: str = ""
+    """What it shows, in words, for a reader who cannot see it."""
 
     @property
     def full_height(self) -> float:
@@ -77,7 +80,9 @@ def svg(chart: Chart) -> str:
         metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
         document = _saved(_alone(chart), format="svg", metadata=metadata, transparent=True).decode()
     # Every figure names its groups alike, and ids must differ within a page.
-    return re.sub(r'<g id="[^"]*"', "<g", document[document.index("<svg") :])
+    element = re.sub(r'<g id="[^"]*"', "<g", document[document.index("<svg") + len("<svg") :])
+    name = shareable(". ".join(filter(None, [chart.title, chart.description])))
+    return f'<svg role="img" aria-label="{html.escape(name)}"{element}'
 
 
 def png(chart: Chart) -> bytes:

@@ -41,7 +41,9 @@ def scaling(results: Results, palette: Palette) -> list[Chart]:
     return [
         chart
         for title, series in found.items()
-        for chart in _charts(title, partial(draw, series), series, palette, results.baseline)
+        for chart in _charts(
+            title, partial(draw, series), _ends(series, results.varied), palette, results.baseline
+        )
     ]
 
 
@@ -68,7 +70,8 @@ def speedups(results: Results, palette: Palette) -> list[Chart]:
     for function, own in found.items():
         title = f"Speed-up over {results.baseline}"
         title = f"{function}: {title}" if len(found) > 1 else title
-        charts += _charts(title, partial(draw, own), own, palette)
+        words = {name: crossover.sentence for name, crossover in own.items()}
+        charts += _charts(title, partial(draw, own), words, palette)
     return charts
 
 
@@ -80,11 +83,11 @@ def history(title: str, series: Mapping[str, Series], palette: Palette) -> list[
         axes.set(xticks=numbers[:: math.ceil(len(numbers) / 12)], xlabel="run")
         _estimates(axes, series, names, palette, units.duration)
 
-    return _charts(title, draw, series, palette)
+    return _charts(title, draw, _ends(series, "run"), palette)
 
 
 def over_steps(pictures: Pictures, baseline: str | None, palette: Palette) -> list[Chart]:
-    curves = pictures.curves
+    curves = {name: curve for name, curve in pictures.curves.items() if len(curve.steps) > 1}
 
     def draw(axes: Axes, names: list[str]) -> None:
         for index, name in enumerate(names):
@@ -101,16 +104,32 @@ def over_steps(pictures: Pictures, baseline: str | None, palette: Palette) -> li
         axes.yaxis.set_major_formatter(lambda value, _: f"{value:.4g}")
         axes.grid()
 
-    return _charts(pictures.curve_name, draw, curves, palette, baseline)
+    words = {
+        name: f"{name}: {curve.values[-1]:.4g} after {curve.steps[-1]:,} steps."
+        for name, curve in curves.items()
+    }
+    return _charts(pictures.curve_name, draw, words, palette, baseline)
+
+
+def _ends(series: Mapping[str, Series], axis: str | None) -> dict[str, str]:
+    def point(own: Series, x: int) -> str:
+        return f"{units.duration(own[x].value)} at {axis} {x:,}"
+
+    return {
+        name: f"{name}: from {point(own, min(own))} to {point(own, max(own))}."
+        for name, own in series.items()
+    }
 
 
 def _charts(
     title: str,
     draw: Callable[[Axes, list[str]], None],
-    names: Iterable[str],
+    descriptions: Mapping[str, str],
     palette: Palette,
     baseline: str | None = None,
 ) -> list[Chart]:
+    """`descriptions` has each plugin's line in words."""
+
     def with_legend(group: list[str], axes: Axes) -> None:
         draw(axes, group)
         keys = [Line2D([], [], color=palette[n].colour, marker=palette[n].marker) for n in group]
@@ -120,7 +139,7 @@ def _charts(
             keys, texts, loc="upper left", bbox_to_anchor=(0, 0), bbox_transform=under, ncols=2
         )
 
-    present = set(names)
+    present = set(descriptions)
     common = [name for name in present if name == baseline]
     others = [name for name in palette if name in present and name != baseline]
     starts = range(0, len(others), DISTINCT_COLOURS)
@@ -133,6 +152,7 @@ def _charts(
             left=0.68,
             right=0.12,
             below=_AXIS + 0.06 + LINE * math.ceil(len(group) / 2),
+            description=" ".join(descriptions[name] for name in group),
         )
         for number, group in enumerate(groups, 1)
         if group

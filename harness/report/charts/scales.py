@@ -53,7 +53,7 @@ def count(value: float) -> str:
 
 
 def ratio(value: float) -> str:
-    return f"{value:,g}x" if value > 0.1 else f"1/{1 / value:,g}x"
+    return f"{value:,g}x"
 
 
 def _limits(values: Iterable[float]) -> tuple[float, float]:
