@@ -105,7 +105,7 @@ def test_help_groups_its_options_as_they_are_declared(command):
         for heading, text in zip(sections[::2], sections[1::2], strict=True)
     }
     assert groups["Gates for CI"] == ["--against", "--threshold", "--at-least"]
-    assert "--layers" in groups["The problem"] and "--verbose" in groups["Output"]
+    assert "--layers" in groups["The model"] and "--verbose" in groups["Output"]
     assert next(iter(groups.values()))[0] == "--impl"
 
 
