@@ -13,10 +13,12 @@ from harness.spec import Function
 _HOOKS = {"supports", "probe", "to_device", "to_host", "synchronize", "prepare"}
 _HOOKS |= {"device_info", "peak_device_memory"}
 _INTERACTION = {"input", "show", "parse_args", "get_ipython"}
+_TRAINING = {"fit", "backward"}
 # The functions may rely on a pool that they never name.
 _STARTING = {"fork", "Thread", "Process", "Popen"}
 _LOADING = ("read_", "load", "genfromtxt")
 _SAVING = {"save", "savez", "savez_compressed", "savetxt", "savefig", "imsave", "to_csv"}
+_SAVING |= {"chdir"}  # It would lead later writes back among the submissions.
 # These alone do not make a file a script.
 _OUTPUT = {"print", "display", "plot", "scatter", "figure", "subplots", "dump", "write", "writerow"}
 _OUTPUT |= {"write_text", "write_bytes", "touch", "mkdir", "makedirs"}
@@ -70,7 +72,9 @@ class Script:
         verbs = set[str]().union(*(each.verbs for each in run))
         if verbs & _STARTING:
             return False
-        if verbs & _INTERACTION or any(s.iterates or s.calls & self._entries for s in run):
+        if verbs & (_INTERACTION | _TRAINING) or any(
+            s.iterates or s.calls & self._entries for s in run
+        ):
             return True
         # A file that is written before the functions are made may be one that they are made from.
         later = [s for s in self.needed if s.node.lineno > statement.node.lineno]
@@ -82,10 +86,13 @@ class Script:
         last = next((s for s in reversed(self._statements) if name in s.binds), None)
         if last and isinstance(last.node, ast.FunctionDef):
             given = [parameter.arg.lower() for parameter in last.node.args.args]
-            later = [parameter.lower() for parameter in declared.parameters[1:]]
+            wanted = [parameter.lower() for parameter in declared.parameters]
+            moved = any(
+                word in wanted and wanted.index(word) != at for at, word in enumerate(given)
+            )
             too_few = len(given) < len(declared.parameters) and not last.node.args.vararg
             used = notebook or any(name in statement.reads for statement in self._all)
-            return used and (too_few or bool(set(given[:1]) & set(later)))
+            return used and (too_few or moved)
         if last and isinstance(last.node, ast.Assign) and not last.is_definition:
             loads = any(verb.startswith(_LOADING) for verb in last.verbs)
             return loads or len(last.binds) > 1 or isinstance(last.node.value, ast.Subscript)

@@ -27,7 +27,9 @@ def heading(results: Results) -> str:
     problems = [comparison.problem for comparison in results.comparisons]
     subjects = list(dict.fromkeys(f"{p.workload} on {p.name}" for p in problems))
     if results.varied:
-        return f"{subjects[0]}: varying {results.varied}"
+        labels = [problem.label.split(", ") for problem in problems]
+        fixed = [part for part in labels[0] if all(part in label for label in labels)]
+        return f"{subjects[0]}: {', '.join([f'varying {results.varied}', *fixed])}"
     if len({problem.label for problem in problems}) > 1:
         return listed(subjects)
     return f"{listed(subjects)}: {problems[0].label}"

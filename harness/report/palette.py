@@ -33,9 +33,9 @@ def palette_of(runs: Sequence[Results]) -> Palette:
     timed = {row.name for row in rows if row.samples and row.status.agrees}
     failed = {row.name for row in rows if row.status.failed} - timed
     absent = names.keys() - {row.name for row in rows if not row.status.absent}
-    baseline = next((run.baseline for run in runs if run.baseline in names), None)
-    looks = {baseline: Look(_GREY, *_SHAPES[0])} if baseline else {}
-    others = [name for name in names if name != baseline and name not in failed | absent]
+    rivals = {row.name for run in runs for row in run.rows if row.name != run.baseline}
+    looks = {name: Look(_GREY, *_SHAPES[0]) for name in names if name not in rivals}
+    others = [name for name in names if name in rivals - failed - absent]
     for index, name in enumerate(others):
         turn, colour = divmod(index, len(_COLOURS))
         looks[name] = Look(_COLOURS[colour], *_SHAPES[turn % len(_SHAPES)])

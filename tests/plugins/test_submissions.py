@@ -41,6 +41,8 @@ SCRIPTS = {
     "main": "def main():\n    while True:\n        square(1)\nmain()",
     "class": "class M:\n    def fit(s):\n        s.w = 0\n        while 1: s.w = s.w - 1\n"
     "m = M()\nm.fit()",
+    "another library": "from time import sleep as fit\nscore = fit(10**6)",
+    "chdir": "import os\nos.chdir(os.path.dirname(__file__))\nopen('log', 'w').write('')",
     "input": "n = int(input('n? '))\nprint(n)",
     "absent data": "import numpy as np\nX = np.loadtxt('C:/me/data.csv')\nn = len(X)",
     "absent library": "import absent as a\na.set()\ndef draw(): a.plot()\nprint(square(2))",
@@ -159,6 +161,7 @@ __import__("pathlib").Path(__file__).with_name("out.txt").write_text("done")
     ("script", "edits", "status"),
     [
         ("def train(X, Y, epochs):\n    input()\ntrain(1, 2, 3)", {}, "right"),
+        ("def train(params, X, Y, epochs, lr, reg): ...\ntrain(1, 2, 3, 4, 5, 6)", {}, "right"),
         ("train, test = np.ones((2, 3))\npredict(1, test)", {}, "right"),
         ("def train(X, Y, epochs):\n    input()\ntrain(1, 2, 3)", {PENALTY: ""}, "wrong"),
         ("def train(p, X, Y, lr, reg, n):\n    return p\ntrain(1, 2, 3, 4, 5, 6)", {}, "wrong"),
