@@ -109,7 +109,8 @@ def largest_errors(variants, seed):
     largest = []
     for variant in variants:
         suite = suite_of(variant.problem, seed)
-        seen = (o for name in suite.functions for o in observations(variant, suite, name))
+        cases = [case for name in suite.functions for case in suite.probes(name)]
+        seen = observations(module_of(variant), suite, cases)
         error, case = max(((o.error, o.case) for o in seen), key=lambda pair: pair[0])
         largest.append((error, f"{variant.name}, seed {seed}, {case.function}, {case}"))
     return largest

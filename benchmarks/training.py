@@ -3,7 +3,7 @@
     python benchmarks/training.py                 everything
     python benchmarks/training.py command csv     only those
 
-`estimator` needs scikit-learn. The exit status is 1 if a target is missed.
+`estimator` and `digits` need scikit-learn. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import time
 import timeit
 import warnings
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +24,13 @@ import psutil
 
 import harness
 from harness.report.units import duration, size
+from harness.workloads.network import data
 from harness.workloads.network.data import generated, moons
 
 TRAIN = [sys.executable, "-m", "harness", "train"]
 MOST_COMMAND_SECONDS = 2.5
 LEAST_SPEED_UP = 20
+LEAST_SPEED_UP_ON_DIGITS = 8
 
 
 def command() -> bool:
@@ -64,6 +67,38 @@ def estimator(steps: int = 2000) -> bool:
     return ratio >= LEAST_SPEED_UP
 
 
+def digits(seeds: int = 5) -> bool:
+    """With `MLPClassifier`'s default settings, scored on a quarter of the rows kept out."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.model_selection import train_test_split
+    from sklearn.neural_network import MLPClassifier
+
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    defaults, own = MLPClassifier().get_params(), harness.Classifier().get_params()
+    same = {name: defaults[name] for name in defaults.keys() & own.keys() - {"random_state"}}
+    X, X_test, y, y_test = train_test_split(*data.digits(1797), random_state=0)
+    met = True
+    for dtype in ("float64", "float32"):
+        rows, times, scores = X.astype(dtype), [], []
+        harness.Classifier(**same).fit(rows, y)
+        for seed in range(seeds):
+            ours = harness.Classifier(**same, random_state=seed)
+            for model in (ours, MLPClassifier(random_state=seed)):
+                time.sleep(0.2)  # The other's threads spin for a while.
+                times.append(timeit.timeit(partial(model.fit, rows, y), number=1))
+                scores.append(model.score(X_test.astype(dtype), y_test))
+        seconds = np.median(np.reshape(times, (seeds, 2)), axis=0)
+        accuracy = np.mean(np.reshape(scores, (seeds, 2)), axis=0)
+        ratio = seconds[1] / seconds[0]
+        print(
+            f"digits, {dtype}: {duration(seconds[0])} and {accuracy[0]:.2%} right, against "
+            f"MLPClassifier's {duration(seconds[1])} and {accuracy[1]:.2%}, {ratio:.1f}x "
+            f"(target: at least {LEAST_SPEED_UP_ON_DIGITS}x)"
+        )
+        met &= ratio >= LEAST_SPEED_UP_ON_DIGITS and accuracy[0] > accuracy[1] - 0.005
+    return met
+
+
 def csv(rows: int = 1_000_000, columns: int = 10) -> bool:
     from harness.workloads.network.csv_data import read_dataset
 
@@ -95,7 +130,7 @@ def _time_and_memory(words: list[str]) -> tuple[float, int]:
 
 
 def main() -> int:
-    parts = {part.__name__: part for part in (command, estimator, csv)}
+    parts = {part.__name__: part for part in (command, estimator, digits, csv)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -203,6 +203,8 @@ class Problem:
     """Roughly what one step costs the reference, which bounds the steps in a timed call."""
     bytes_moved: int | None = None
     """Memory traffic in one call, for a function that is bound by it."""
+    steps_for_all_data: int = 1
+    """More than one, if each step takes only a part of it."""
 
     @cached_property
     def case(self) -> Case:

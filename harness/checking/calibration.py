@@ -11,6 +11,8 @@ from harness.trees import Tree
 
 _GROWTH = 4
 _LONG_ENOUGH_SECONDS = 0.02
+# Following a run costs the reference's time again for each plugin.
+_ENOUGH_IF_FOLLOWED_SECONDS = 0.004
 _TOO_LONG_SECONDS = 0.25
 
 
@@ -65,7 +67,8 @@ def calibrate(checker: Checker, case: Case, slot: int, counts: list[int]) -> Cal
         steps_dominate = steps > 1 and warm / steps > 0.6 * pace
         pace, download = warm / steps, min(first.download, again.download)
         calibration = Calibration(steps, warm, first_call, download, outputs)
-        if warm > _TOO_LONG_SECONDS or (steps_dominate and warm > _LONG_ENOUGH_SECONDS):
+        enough = _ENOUGH_IF_FOLLOWED_SECONDS if drifts else _LONG_ENOUGH_SECONDS
+        if warm > _TOO_LONG_SECONDS or (steps_dominate and warm > enough):
             break
     return calibration
 

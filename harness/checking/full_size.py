@@ -12,6 +12,7 @@ from harness.spec import Case, Problem
 
 _SLOT = 0
 _MOST_STEPS, _REFERENCE_SECONDS = 64, 2.0
+_SECONDS_FOR_ALL_DATA = 10.0
 # Twenty times what NumPy takes. A plugin that is slower is not worth much of the budget.
 _HOPELESS_SECONDS_PER_FLOP = 2e-9
 _LONG_CALL = 8.0
@@ -55,6 +56,11 @@ def check_problem(checker: Checker, problem: Problem, pace: Pace, patient: bool)
 
     counts = calibration.step_counts(problem, min(_MOST_STEPS, case.steps), _REFERENCE_SECONDS)
     found = calibration.calibrate(checker, case, _SLOT, counts)
+    whole = min(problem.steps_for_all_data, case.steps)
+    step_seconds = problem.reference_seconds + 4 * found.seconds / found.steps_per_call
+    if found.steps_per_call < whole < _SECONDS_FOR_ALL_DATA / step_seconds:
+        longer = calibration.calibrate(checker, case, _SLOT, [1, whole])
+        found = max(found, longer, key=lambda calibrated: calibrated.steps_per_call)
     longest = case.with_steps(found.steps_per_call)
     pace.add(longest, found.seconds, warm=True)
     races.look_for_race(checker, one_step, _SLOT, found.seconds / longest.steps)

@@ -55,13 +55,15 @@ def suite_of(problem, seed):
     return make_suite("check", workload, {"seed": seed, **dict(settings)})
 
 
-def observations(variant, suite, function, wanted=lambda case: True):
+def observations(module, suite, cases):
     """What it makes of each probe, judged as `harness check` judges it, but in this process."""
-    plugin = Plugin(module_of(variant), suite.spec)
-    for case in filter(wanted, suite.probes(function)):
+    plugin = Plugin(module, suite.spec)
+    for case in cases:
+        if not plugin.supports(case.function, suite.spec.traits(case.arguments)):
+            continue
         if not ((expected := suite.expected(case)).conclusive or case.steps <= 1):
             continue
-        staged = StagedCall(plugin, function, copied(case.arguments))
+        staged = StagedCall(plugin, case.function, copied(case.arguments))
         with np.errstate(all="ignore"):
             output, _ = staged.download(staged.call_once())
         judgement, expected = judge_nearest(staged.function, case, expected, output)

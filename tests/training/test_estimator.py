@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import harness
-from harness.workloads.network.data import moons, targets
+from harness.workloads.network.data import initial_params, moons, targets
+from harness.workloads.network.model import Model
 from harness.workloads.network.reference import Network
 
 needs_sklearn = pytest.mark.skipif(not find_spec("sklearn"), reason="needs scikit-learn")
@@ -82,6 +83,10 @@ def test_a_rising_loss_is_a_warning():
         ({"learning_rate_init": np.nan}, "finite"),
         ({"learning_rate_init": 1e30}, "diverged"),
         ({"max_iter": 0}, "max_iter"),
+        ({"activation": "rellu"}, "did you mean 'relu'"),
+        ({"solver": "lbfgs"}, "sgd, adam"),
+        ({"momentum": 0.5}, "0 or 0.9"),
+        ({"batch_size": 0}, "batch_size"),
         ({"dtype": "float16"}, "dtype"),
         ({"impl": "numpi"}, "did you mean 'numpy'"),
     ],
@@ -89,3 +94,63 @@ def test_a_rising_loss_is_a_warning():
 def test_a_bad_setting_is_named(setting, message):
     with pytest.raises(ValueError, match=message):
         harness.Classifier(**{"impl": "numpy"} | setting).fit(X, LABELS)
+
+
+@needs_sklearn
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("Regressor", {}),
+        ("Classifier", {"activation": "relu", "solver": "adam", "batch_size": 16, "max_iter": 20}),
+    ],
+)
+def test_other_estimators_pass_scikit_learns_checks(kind, settings):
+    from sklearn.utils.estimator_checks import check_estimator
+
+    results = check_estimator(getattr(harness, kind)(**settings))
+    assert {result["status"] for result in results} - {"skipped"} == {"passed"}
+
+
+@needs_sklearn
+def test_max_iter_counts_epochs_of_one_run():
+    settings = {"activation": "logistic", "momentum": 0.9, "batch_size": 128, "shuffle": False}
+    model = harness.Classifier((5,), "numpy", max_iter=4, loss_interval=2, **settings)
+    model.fit(X, LABELS)
+    start = initial_params((2, 5, 2), "float64", seed=np.random.RandomState(0).randint(2**31))
+    network = Network(Model("sigmoid", batch=128, optimizer="momentum"))
+    end = network.train(start, X, targets(LABELS, 2, "float64"), 0.1, 0.01, 4 * 3)
+    assert model.n_iter_ == 4
+    assert model.coefs_[0] == pytest.approx(end[0][0], rel=1e-10)
+    model.set_params(activation="relu")
+    assert model.predict_proba(X) == pytest.approx(network.predict(end, X))
+
+
+@needs_sklearn
+def test_each_epoch_has_every_row_in_a_new_order(plugin, capsys):
+    path = plugin(
+        more="def train_step(params, X, Y, lr, reg):\n    print(*X[:, 0])\n    return params"
+    )
+    rows = np.arange(10.0)
+    harness.Classifier(impl=path, batch_size=4, max_iter=3).fit(rows[:, None], rows > 4)
+    batches = [list(map(float, line.split())) for line in capsys.readouterr().out.splitlines()]
+    epochs = np.concatenate(batches).reshape(3, 10)
+    assert list(map(len, batches)) == [4, 4, 2] * 3
+    assert (np.sort(epochs) == rows).all()
+    assert len(np.unique([*epochs, rows], axis=0)) == 4
+
+
+@needs_sklearn
+def test_a_regressor_learns_one_target_or_several():
+    Y = np.column_stack([X[:, 0] * X[:, 1], X[:, 0] - X[:, 1]])
+    settings = {"activation": "relu", "solver": "adam", "batch_size": 32, "max_iter": 100}
+    model = harness.Regressor((16,), learning_rate_init=0.01, **settings)
+    for y in (Y, Y[:, 0]):
+        assert model.fit(X, y).predict(X).shape == y.shape
+        assert model.score(X, y) > 0.97
+
+
+@needs_sklearn
+def test_a_setting_that_the_plugin_cannot_be_told_is_refused(plugin):
+    with pytest.raises(ValueError, match="must name activation"):
+        harness.Classifier(impl=plugin(), activation="relu").fit(X, LABELS)

@@ -160,6 +160,7 @@ def make_problems(recipe: Recipe, dtype: str) -> dict[str, Problem]:
             partial(build, function),
             memory=int(values * np.dtype(dtype).itemsize),
             reference_seconds=_reference_seconds(batch, layers, recipe.model),
+            steps_for_all_data=math.ceil(rows / batch),
         )
         for function in FUNCTIONS
     }
@@ -175,7 +176,7 @@ def _reference_seconds(rows: int, layers: Sequence[int], model: Model) -> float:
     seconds = step_flops("train", rows, layers) / 6e9 + rows * sum(layers[1:]) * 4e-8
     seconds += rows * layers[0] * 4e-9 + 1e-4 * len(layers)
     if model.batch or model.optimizer != "sgd":
-        seconds += step_flops("predict", 1, layers) * (2e-7 if model.optimizer == "adam" else 1e-7)
+        seconds += step_flops("predict", 1, layers) * (1e-7 if model.optimizer == "adam" else 3e-8)
     return seconds if model.smooth else 2 * seconds
 
 
