@@ -10,6 +10,7 @@ from harness.hookspecs import hookimpl
 if TYPE_CHECKING:
     from harness.api import check, compare, sweep
     from harness.loading import load
+    from harness.profiling.api import profile
     from harness.training.estimator import Classifier as Classifier
     from harness.training.estimator import Regressor as Regressor
     from harness.training.saving import load_model
@@ -26,6 +27,7 @@ __all__ = [
     "hookimpl",
     "load",
     "load_model",
+    "profile",
     "sweep",
 ]
 
@@ -36,6 +38,7 @@ _MODULES = {
     "sweep": "api",
     "load": "loading",
     "load_model": "training.saving",
+    "profile": "profiling.api",
     "Classifier": "training.estimator",
     "Regressor": "training.estimator",
 }

@@ -11,6 +11,7 @@ class Stage(StrEnum):
     RESUMING = "Resuming"
     CHECKING = "Checking"
     TIMING = "Timing"
+    PROFILING = "Profiling"
     DRAWING = "Drawing"
     TRAINING = "Training"
 

@@ -36,7 +36,7 @@ class Settings(Flags):
     """
 
     function: str | None = flag(
-        Text(), "Only this function. [default: all]", None, ("check", "compare", "sweep")
+        Text(), "Only this function. [default: all]", None, ("check", "compare", "sweep", "profile")
     )
 
 

@@ -20,7 +20,7 @@ from harness.selecting.registry import missing
 from harness.spec import Interface
 
 
-class _WorkerSession(Session):
+class WorkerSession(Session):
     """A session that has its process to itself, so the plugin's imports stay in force."""
 
     def open(self, workload: Workload | Interface, implementation: Implementation) -> Opened:
@@ -35,11 +35,15 @@ class _WorkerSession(Session):
         workspace.enter(scratch, beside)
 
 
-class PluginProcess(Worker[_WorkerSession]):
+class PluginProcess(Worker[WorkerSession]):
     """`remote` is the plugin's `Session`."""
 
     def __init__(
-        self, implementation: Implementation, options: Options, cancelled: threading.Event
+        self,
+        implementation: Implementation,
+        options: Options,
+        cancelled: threading.Event,
+        session_type: type[WorkerSession] = WorkerSession,
     ) -> None:
         environment = machine.worker_environment(options.threads)
         # JAX would take three quarters of a GPU's memory in each process.
@@ -54,7 +58,7 @@ class PluginProcess(Worker[_WorkerSession]):
             raise StoppedError(Status.UNAVAILABLE, reason)
         self._implementation, self._launched = implementation, perf_counter()
         self._scratch: TemporaryDirectory[str] | None = None
-        super().__init__(_WorkerSession, environment, options.timeout, cancelled)
+        super().__init__(session_type, environment, options.timeout, cancelled)
 
     def open(self, workload: Workload | Interface) -> tuple[Opened, float]:
         """Import the plugin. Returns the seconds since the process was started, too."""

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
 
-from harness.calling.launch import PluginProcess
+from harness.calling.launch import PluginProcess, WorkerSession
 from harness.calling.messages import Opened, Reply, Request, StoppedError, Transfers
 from harness.calling.session import Session
 from harness.checking import rounding
@@ -39,6 +39,7 @@ class _Tally:
 class Checker:
     """Each method raises `StoppedError` if the plugin fails, or `WrongError` if it is wrong."""
 
+    session_type: type[WorkerSession] = WorkerSession
     opened: Opened
     startup: float
     """Seconds from starting the process to having imported the plugin."""
@@ -56,7 +57,9 @@ class Checker:
         """Start a worker, in place of any earlier one, and import the plugin in it."""
         self.close()
         options = replace(self.suite.options, threads=threads or self.suite.options.threads)
-        self.process = PluginProcess(self.implementation, options, self.suite.cancelled)
+        self.process = PluginProcess(
+            self.implementation, options, self.suite.cancelled, self.session_type
+        )
         if watch_files:
             self.session.watch_files()
         self.opened, self.startup = self.process.open(self.suite.interface)

@@ -8,11 +8,14 @@ from typing import Annotated, Any
 
 import typer
 
-from harness.cli import diffing, listing, reporting, running, scaffolding
+from harness.cli import diffing, listing, profiling, reporting, running, scaffolding
 from harness.cli.flags import GroupedHelp, chosen_workload, with_flags
 from harness.errors import PluginError, UnavailableError, UsageError
 
-_RUNNING = {c.__name__: c for c in (running.check, running.compare, running.sweep, running.train)}
+_RUNNING = {
+    command.__name__: command
+    for command in (running.check, running.compare, running.sweep, profiling.profile, running.train)
+}
 
 
 def _make_app(arguments: list[str]) -> typer.Typer:

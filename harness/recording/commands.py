@@ -17,5 +17,8 @@ def command_line(command: str, impls: Iterable[str], suite: Suite) -> str:
     if suite.workload.name != DEFAULT_WORKLOAD:
         words += ["--workload", suite.workload.name]
     # A cluster's address is no part of the result, and may name a private host.
-    words += suite.settings.words(command) + replace(suite.options, scheduler=None).words(command)
+    options = replace(suite.options, scheduler=None)
+    if command == "profile":  # It runs no probe cases.
+        options = replace(options, seed=None)
+    words += suite.settings.words(command) + options.words(command)
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -10,6 +10,7 @@ from harness.recording.commands import command_line
 from harness.results.records import ProblemInfo, Row, Status, Verdict
 from harness.results.verdicts import combined, overall
 from harness.selecting.candidates import Candidate
+from harness.selecting.registry import BUILT_IN
 from harness.spec import Problem
 from harness.timing.measurement import Timing
 
@@ -77,6 +78,7 @@ def build_row(
         functions=verdicts,
         probed=suite.options.probes,
         source=candidate.source,
+        profile_command=_profile_command(suite, candidate, problem) if timing.samples else "",
         limit=check.limit if any(found.limited for found in checks.values()) else "",
         simulated=check.simulated,
         notes=[without_home(note) for note in dict.fromkeys(notes)],
@@ -88,6 +90,14 @@ def build_row(
         samples=timing.samples,
         sequential=timing.sequential,
     )
+
+
+def _profile_command(suite: Suite, candidate: Candidate, problem: Problem | None) -> str:
+    built_in = candidate.implementation.module.partition(".")[0] == BUILT_IN
+    if built_in or candidate.baseline or problem is None:
+        return ""
+    command = command_line("profile", [candidate.source], suite)
+    return f"{command} --function {problem.function}" if len(suite.problems) > 1 else command
 
 
 def _with_replay(verdict: Verdict, command: str, suite: Suite, candidate: Candidate) -> Verdict:

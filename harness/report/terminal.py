@@ -13,6 +13,7 @@ from rich.text import Text
 
 from harness.prose import counted, printable
 from harness.report import findings, units
+from harness.report.suggestions import suggestions
 from harness.report.summary import summary
 from harness.report.tables import Cell, Table, tables
 from harness.results.records import Results, Row
@@ -55,6 +56,8 @@ def show(results: Results, console: Console, verbose: bool = False) -> None:
         say(line, "dim")
     for sentence in findings.outcome(results):
         say(sentence, "bold")
+    for suggestion in suggestions(results):
+        console.print(Text(printable(suggestion)), soft_wrap=True)  # So that it can be pasted.
 
 
 def _worth_showing(rows: list[Row]) -> list[Row]:

@@ -25,10 +25,10 @@ def duration(seconds: float, digits: int = 3) -> str:
 
 
 def size(count: float) -> str:
-    for unit, name in [(1e12, "TB"), (1e9, "GB")]:
+    for unit, name in [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "KB")]:
         if count >= unit:
             return f"{figure(count / unit)} {name}"
-    return f"{figure(count / 1e6)} MB"
+    return f"{count:.0f} B"
 
 
 def times(ratio: float, digits: int = 3) -> str:

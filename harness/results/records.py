@@ -85,6 +85,8 @@ class Sample:
     seconds: list[float]
     waited: float = 0.0
     """How long the process waited for a core during the round."""
+    other_threads: float = 0.0
+    """The processor seconds of its threads other than the caller's."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,8 @@ class Row:
     """False if the user left the probe cases out."""
     source: str = ""
     """What follows `--impl` to run it again."""
+    profile_command: str = ""
+    """For a timed plugin of the user's own, the command that profiles it on this problem."""
     limit: str = ""
     """The limit that it declares, where that excluded a case."""
     simulated: str = ""

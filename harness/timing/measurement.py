@@ -62,7 +62,7 @@ class Measurement:
             most = min(_MOST_STEPS_PER_CALL, checker.suite.case(self.problem).steps)
             seconds = max(_LEAST_REFERENCE_SECONDS, checker.suite.options.budget)
             counts = calibration.step_counts(self.problem, most, seconds)
-        with self._awake():
+        with self.awake():
             cold = checker.stage(self.case.with_steps(1), self._slot)
             found = calibration.calibrate(checker, self.case, self._slot, counts)
             if not self.phases:
@@ -77,16 +77,21 @@ class Measurement:
             )
 
     def time_round(self, process: int, number: int) -> None:
-        with self._awake():
+        with self.awake():
             request = Request(seconds=_ROUND_SECONDS, audit=False)
             reply, _ = self.checker.run(self.case, self._slot, request)
             seconds = [float(f"{value:.5g}") for value in reply.seconds]
-            steps, waited = self.steps_per_call, round(reply.waited, 6)
-            self.samples.append(Sample(self.problem.name, process, number, steps, seconds, waited))
+            steps, threads = (
+                self.steps_per_call,
+                (round(reply.waited, 6), round(reply.other_threads, 6)),
+            )
+            self.samples.append(
+                Sample(self.problem.name, process, number, steps, seconds, *threads)
+            )
 
     def finish_process(self, process: int) -> None:
         """Make sure that the times were earned, and note the memory."""
-        with self._awake():
+        with self.awake():
             usage = self.checker.session.usage()
             memory = {
                 "peak_memory": usage.peak_memory,
@@ -102,7 +107,7 @@ class Measurement:
     def call(self, case: Case, like: Tree, resume: bool = False) -> tuple[Tree, float] | None:
         """This is a workload's `Runner`."""
         if self.running and case.function not in self.checker.opened.flaws:
-            with self._awake():
+            with self.awake():
                 if resume or self.checker.supports(case):
                     return self.checker.call_unjudged(case, like, resume)
         return None
@@ -111,7 +116,7 @@ class Measurement:
         self.verdict = explained(self.checker, self.problem.function, stop)
 
     @contextmanager
-    def _awake(self) -> Iterator[None]:
+    def awake(self) -> Iterator[None]:
         """Let its worker run, alone. A failure inside becomes its verdict."""
         process = self.checker.process
         assert process

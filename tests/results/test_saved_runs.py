@@ -21,7 +21,10 @@ def test_a_version_1_file_opens_whole(tmp_path):
     (old,), (new,) = json.loads(VERSION_1.read_text())["comparisons"], results.comparisons
     for before, row in zip(old["rows"], new.rows, strict=True):
         now = asdict(row) | {"labels": row.labels, "identical_labels": row.identical_labels}
-        now["samples"] = [{key: s[key] for key in s if key != "waited"} for s in now["samples"]]
+        now["samples"] = [
+            {key: s[key] for key in s if key not in ("waited", "other_threads")}
+            for s in now["samples"]
+        ]
         if now["failure"]:
             del now["failure"]["still_right"]
         del before["seconds_per_flop"]  # A forecast, which no view showed.

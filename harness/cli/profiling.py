@@ -1,0 +1,30 @@
+"""`harness profile`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from harness.cli.console import output, progress
+from harness.cli.running import Workload
+from harness.options import DEFAULT_WORKLOAD, PLUGINS
+
+
+def profile(
+    *,
+    impl: Annotated[
+        str,
+        Option(metavar="NAME|FILE", help="A registered name or a file.", rich_help_panel=PLUGINS),
+    ],
+    workload: Workload = DEFAULT_WORKLOAD,
+    **keywords: Any,
+) -> int:
+    """Say why an implementation is slow, and how much is left to gain.
+
+    Example: harness profile --impl my_mlp.py --problem digits
+    """
+    from harness.profiling import api, view
+
+    with progress() as report:
+        profiles = api.profile(impl, workload, report, **keywords)
+    view.show(profiles, output())
+    return profiles.exit_status

@@ -1,0 +1,1 @@
+"""`harness profile`: where a plugin spends its time, and how much is left to gain."""
