@@ -4,10 +4,12 @@
     python benchmarks/batches.py random --seed 3        random shapes, batches and settings
     python benchmarks/batches.py full                   full batches, with tanh and plain descent
     python benchmarks/batches.py costs                  the cold compile, and memory
+    python benchmarks/batches.py usual random costs     several tables
     python benchmarks/batches.py --rivals jax pytensor  only against these
 
 The plugins' modules are imported into this process and take turns. A time is the best of five
 calls of `train`, over its steps. A ratio is the fastest rival's time over that of `numba-jit`.
+The exit status is 1 if a ratio is under its target.
 """
 
 import argparse
@@ -50,6 +52,8 @@ class Case:
     rows: int
     settings: dict[str, Any] = field(default_factory=dict)
     dtype: str = "float32"
+    target: float = 0.95
+    """The least ratio that will do."""
 
     def __str__(self) -> str:
         words = ["-".join(map(str, self.layers)), *map(str, self.settings.values() or [self.rows])]
@@ -66,13 +70,14 @@ class Case:
         return params, rng.standard_normal((self.rows, self.layers[0]), self.dtype), Y
 
 
+RELU_AND_ADAM = {"activation": "relu", "optimizer": "adam"}
 USUAL = [
-    Case(layers, 20 * batch, {"batch": batch, "activation": "relu", "optimizer": "adam"})
-    for layers, batch in [
-        ((2, 4, 2), 32),
-        ((64, 32, 10), 32),
-        ((64, 100, 10), 200),
-        ((784, 128, 10), 64),
+    Case(layers, 20 * batch, {"batch": batch, **RELU_AND_ADAM}, target=target)
+    for layers, batch, target in [
+        ((2, 4, 2), 32, 4),
+        ((64, 32, 10), 32, 1.7),
+        ((64, 100, 10), 200, 2),
+        ((784, 128, 10), 64, 1.4),
     ]
 ]
 FULL = [
@@ -159,15 +164,20 @@ def print_header(*columns: str) -> None:
     print_row("---", *["---:"] * (len(columns) - 1))
 
 
-def compare(cases: Iterable[Case], rivals: list[str]) -> None:
-    names, ratios = [OURS, *rivals], []
-    print_header("Layers, batch and settings", "Ratio", *(f"{name}, µs" for name in names))
+def compare(cases: Iterable[Case], rivals: list[str], mean_target: float = 0.0) -> bool:
+    """Print a table, and return whether it meets every target."""
+    names, ratios, met = [OURS, *rivals], [], True
+    print_header("Layers, batch and settings", "Ratio", "Target", *(f"{n}, µs" for n in names))
     for case in cases:
         times = measure(case, names)
         ratios.append(min(times.get(name, np.inf) for name in rivals) / times[OURS])
+        met &= ratios[-1] >= case.target
         cells = [f"{1e6 * times[name]:,.2f}" if name in times else "" for name in names]
-        print_row(case, f"{ratios[-1]:.2f}x", *cells)
-    print(f"\nGeometric mean {np.exp(np.log(ratios).mean()):.2f}x, worst {min(ratios):.2f}x.")
+        print_row(case, f"{ratios[-1]:.2f}x", f"{case.target}x", *cells)
+    mean = float(np.exp(np.log(ratios).mean()))
+    target = f" (target {mean_target}x)" if mean_target else ""
+    print(f"\nGeometric mean {mean:.2f}x{target}, worst {min(ratios):.2f}x.")
+    return met and mean >= mean_target
 
 
 def print_first_calls() -> None:
@@ -197,28 +207,35 @@ def costs() -> None:
         print_row(case, 3 * sum(W.nbytes + b.nbytes for W, b in params) // 1000, peak // 1000)
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     installed = ["numpy", *filter(find_spec, PEERS)]
     quick = [name for name in installed if name != "pytensor"]  # It compiles for many seconds.
-    parser.add_argument(
-        "part", nargs="?", choices=["usual", "random", "full", "costs"], default="usual"
-    )
+    parser.add_argument("parts", nargs="*", default=["usual"], help="usual, random, full or costs")
     parser.add_argument("--rivals", nargs="+", choices=installed, default=quick)
     parser.add_argument("--shapes", type=int, default=20, help="how many random shapes")
     parser.add_argument("--seed", type=int, default=0, help="of the random shapes")
     options = parser.parse_args()
     if options.shapes < 1 or options.seed < 0:
         parser.error("--shapes must be positive, and --seed not negative")
-    if options.part == "costs":
-        costs()
-    elif options.part == "random":
-        compare(islice(random_cases(options.seed), options.shapes), options.rivals)
-    else:
-        compare(USUAL if options.part == "usual" else FULL, options.rivals)
+    tables = {
+        "usual": (USUAL, 0),
+        "random": (list(islice(random_cases(options.seed), options.shapes)), 2),
+        "full": (FULL, 0),
+    }
+    if unknown := set(options.parts) - {*tables, "costs"}:
+        parser.error(f"no part is named {min(unknown)}")
+    met = True
+    for part in options.parts:
+        if part == "costs":
+            costs()
+        else:
+            cases, mean_target = tables[part]
+            met &= compare(cases, options.rivals, mean_target)
+    return 0 if met else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

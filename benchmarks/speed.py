@@ -5,8 +5,9 @@
     python benchmarks/speed.py random-train       `train` on seeded random shapes
     python benchmarks/speed.py all --peers jax    every table, against `numpy` and JAX alone
 
-A ratio is the time of the fastest rival over that of `numba-jit`. The rivals are `numpy` and every
-installed peer. The exit status is 1 if a plugin fails or a ratio is under its target.
+A ratio is a steady step of the fastest rival over that of `numba-jit`, without set-up or transfers.
+The rivals are `numpy` and every installed peer.
+The exit status is 1 if a plugin fails or a ratio is under its target.
 """
 
 import argparse
@@ -26,7 +27,7 @@ import numpy as np
 import harness
 from harness.report.units import duration
 from harness.results.records import Comparison, Results
-from harness.results.statistics import summarise
+from harness.results.statistics import speedup, summarise
 from harness.workloads.network.problems import shape_label
 
 OURS = "numba-jit"
@@ -44,6 +45,7 @@ PROBLEMS = {
     **dict.fromkeys(["exp", "log"], ("vector", 2)),
     **dict.fromkeys(["dot", "abs", "maximum", "square", "reciprocal"], ("vector", 0.95)),
 }
+GOALS = {"moons": 8, "digits": 4, "deep": 4, "wide": 1.3, "cancer": 4, "tall": 2.5}
 SINGLE_CALL_SHAPES = [
     (1, (2, 4, 2)),
     (5000, (2, 4, 2)),
@@ -66,7 +68,10 @@ class Run:
         return [OURS, "numpy", *peers]
 
     def compare(self, names: list[str], **choices: Any) -> Results:
-        results = harness.compare(names, probes=False, budget=self.options.budget, **choices)
+        budget, processes = self.options.budget, self.options.processes
+        results = harness.compare(
+            names, probes=False, budget=budget, processes=processes, **choices
+        )
         for comparison in results.comparisons:
             self.misses += [
                 f"{row.name} on {comparison.problem.label}: {row.status}. {row.detail}"
@@ -97,10 +102,11 @@ def standing(results: Results, comparison: Comparison) -> tuple[float, str, dict
     cells = {row.name: str(row.status) for row in comparison.rows}
     for name, summary in summaries.items():
         cells[name] = f"{duration(summary.step.value)} ({duration(summary.first_call)})"
-    rival = next((name for name in summaries if name != OURS), "")
-    if not rival or OURS not in summaries:
-        return float("nan"), rival, cells
-    return summaries[rival].step.value / summaries[OURS].step.value, rival, cells
+    rows = {row.name: row for row in comparison.rows if row.name in summaries}
+    if not (ours := rows.pop(OURS, None)) or not rows:
+        return float("nan"), "", cells
+    ratio, rival = min((speedup(ours, row).value, name) for name, row in rows.items())
+    return ratio, rival, cells
 
 
 def compare_named(run: Run, wanted: Sequence[str]) -> Iterator[tuple[str, Results, Comparison]]:
@@ -121,12 +127,13 @@ def compare_named(run: Run, wanted: Sequence[str]) -> Iterator[tuple[str, Result
 def named_problems(run: Run, wanted: Sequence[str]) -> None:
     columns = run.names("mlp")
     title = "Time of a step or a call in float32 (and of the first call)"
-    print_header(title, "Problem", "Ratio", "Target", "Fastest rival", *columns)
+    print_header(title, "Problem", "Ratio", "Target", "Goal", "Fastest rival", *columns)
     for name, results, comparison in compare_named(run, wanted):
         ratio, rival, cells = standing(results, comparison)
         target = PROBLEMS[name][1]
         verdict = run.judge(name, ratio, target)
-        print_row(f"`{name}`", verdict, f"{target}x", rival, *(cells.get(c, "") for c in columns))
+        aims = f"{target}x", f"{GOALS[name]}x" if name in GOALS else ""
+        print_row(f"`{name}`", verdict, *aims, rival, *(cells.get(c, "") for c in columns))
     print(f"\nOn {comparison.machine.cores} cores of {comparison.machine.cpu}.")
 
 
@@ -164,9 +171,7 @@ def unseen_shapes(run: Run, function: str) -> None:
     )
     print_header(title, "Shape", "Ratio", "Fastest rival", OURS, "The rival")
     for rows, layers, dtype in islice(shapes, run.options.shapes):
-        results = run.compare(
-            names, function=function, rows=rows, layers=layers, dtype=dtype, processes=2
-        )
+        results = run.compare(names, function=function, rows=rows, layers=layers, dtype=dtype)
         ratio, rival, cells = standing(results, results.comparisons[0])
         label = results.comparisons[0].problem.label
         verdict = run.judge(f"{function} on {label}", ratio, 0.9)
@@ -221,12 +226,15 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", help=f"all, or any of: {', '.join(parts)}")
     parser.add_argument("--peers", nargs="*", choices=installed, default=installed)
     parser.add_argument("--budget", type=float, default=2, help="seconds to time each problem")
+    parser.add_argument("--processes", type=int, default=2, help="in which to time each plugin")
     parser.add_argument("--shapes", type=int, default=20, help="how many random shapes")
     parser.add_argument("--seed", type=int, default=0, help="of the random shapes")
     options = parser.parse_args()
     wanted = parts if "all" in options.parts else options.parts or [*PROBLEMS, "baseline"]
     if unknown := set(options.parts) - {"all", *parts}:
         parser.error(f"no part is named {min(unknown)}; choose from {', '.join(parts)} or all")
+    if options.processes < 2:
+        parser.error("--processes must be 2 or more")
     if options.shapes < 1 or options.seed < 0 or not options.budget > 0:
         parser.error("--shapes and --budget must be positive, and --seed not negative")
 
