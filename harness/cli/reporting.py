@@ -63,6 +63,7 @@ def report(
     Example: harness report class.json --each -o "feedback/{}.html"
     """
     from harness.report.inputs import read
+    from harness.report.summary import fits_a_sheet
     from harness.results.excerpts import excerpts
 
     suffix = output.suffix.lower()
@@ -73,7 +74,7 @@ def report(
     if each and (only or "{}" not in str(output)):
         raise UsageError('--each takes no --impl, and needs {} in -o, as in "feedback/{}.html".')
     runs = [read(file) for file in files]
-    if sheet and (suffix != ".csv" or len(runs) > 1 or runs[0].varied):
+    if sheet and (suffix != ".csv" or len(runs) > 1 or not fits_a_sheet(runs[0])):
         raise UsageError("--sheet makes a .csv from the results of one check or compare.")
     if each:
         _write_each(runs, output, files, sheet)

@@ -36,7 +36,7 @@ def sheet(results: Results) -> Table | None:
     """For a run of several functions. A cell has the speed-up if there is one, or the verdict."""
     rows = findings.deciding_rows(results)
     functions = list(dict.fromkeys(name for row in rows for name in row.functions))
-    if len(functions) < 2 or results.varied:
+    if len(functions) < 2 or not fits_a_sheet(results):
         return None
     figures = figures_by_function(results)
 
@@ -51,6 +51,12 @@ def sheet(results: Results) -> Table | None:
     ]
     notes = [f"A figure means that it passed. {_brief_note(results)}"] if figures else []
     return Table(SHEET, ["implementation", "verdict", *functions], cells, notes, text_columns=2)
+
+
+def fits_a_sheet(results: Results) -> bool:
+    """Whether each function has one problem, and so one cell."""
+    problems = {(c.problem.function, c.identity) for c in results.comparisons}
+    return not results.varied and len(problems) == len(dict(problems))
 
 
 def function_verdict(row: Row, function: str) -> str:

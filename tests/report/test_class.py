@@ -83,3 +83,12 @@ def test_two_submissions_never_share_a_file(report):
     results = by_function({"a/b.py": [1e-5], "a_b.py": [1e-5]})
     assert report(results, "--each", "-o", "{}.md")[0] == 2
     assert not list(Path().glob("*.md"))
+
+
+def test_a_function_on_two_problems_has_no_one_cell(report):
+    first = by_function(CLASS)
+    more = [replace(c, problem=replace(c.problem, name="digits")) for c in first.comparisons]
+    results = replace(first, comparisons=first.comparisons + more)
+    assert report(results, "--sheet", "-o", "sheet.csv")[0] == 2
+    assert report(results, "-o", "all.md")[0] == 0
+    assert "Who got what right?" not in Path("all.md").read_text("utf-8")

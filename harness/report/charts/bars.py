@@ -36,11 +36,11 @@ def speedups(results: Results, comparison: Comparison, palette: Palette) -> Char
     ratios = {name: summary.speedup for name, summary in summaries.items()}
     if not any(ratios.values()):
         return None
-    # One scale for all of a run's charts, so that their bars can be compared.
-    every = [s.speedup for c in results.comparisons for s in summarise(results, c).values()]
     title = _titled(f"Speed-up over {results.baseline}", results, comparison)
     if len(ratios) > MOST_ROWS:
         return _histogram(title, [ratio.value for ratio in ratios.values() if ratio])
+    # One scale for all of a run's charts, so that their bars can be compared.
+    every = [s.speedup for c in results.comparisons for s in summarise(results, c).values()]
     texts = [(name, _speedup(ratio)) for name, ratio in ratios.items()]
 
     def draw(axes: Axes) -> None:
