@@ -1,6 +1,7 @@
 """The time of each of the user's lines, from line_profiler."""
 
 import gc
+import os
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -8,8 +9,6 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from types import CellType, CodeType, FunctionType
 from typing import Any, TypeAlias
-
-from line_profiler import LineProfiler
 
 from harness.profiling.calls import Calls, IsOwn, Place
 
@@ -74,7 +73,7 @@ def _overheads() -> tuple[float, float]:
             idle()
 
     def measure() -> tuple[float, float]:
-        profiler, calls = LineProfiler(sample), Calls(lambda file: file == __file__)
+        profiler, calls = _profiler(sample), Calls(lambda file: file == __file__)
         with calls.recording(), profiler:
             sample()
         stats = profiler.get_stats()
@@ -88,9 +87,7 @@ def _overheads() -> tuple[float, float]:
 def _profiled(
     run: Run, functions: list[FunctionType], *others: AbstractContextManager[Any]
 ) -> tuple[dict[Place, Spent], float]:
-    profiler = LineProfiler()
-    for function in functions:
-        _add(profiler, function)
+    profiler = _profiler(*functions)
     seconds = run(*others, profiler)
     stats = profiler.get_stats()
     lines: dict[Place, Spent] = defaultdict(Spent)
@@ -114,7 +111,7 @@ def _functions_with(code: Mapping[int, CodeType]) -> list[FunctionType]:
             return constant
         cells = tuple(CellType() for _ in constant.co_freevars)
         stand_ins.append(FunctionType(with_marks(constant), {}, closure=cells))
-        _add(LineProfiler(), stand_ins[-1])
+        _profiler(stand_ins[-1])
         return stand_ins[-1].__code__
 
     def with_marks(outer: CodeType) -> CodeType:
@@ -126,6 +123,13 @@ def _functions_with(code: Mapping[int, CodeType]) -> list[FunctionType]:
     return found + stand_ins
 
 
-def _add(profiler: LineProfiler, function: FunctionType) -> None:
+def _profiler(*functions: Callable[..., Any]) -> Any:
+    # From Python 3.12, its default core counts a whole comprehension as one run of its line.
+    os.environ["LINE_PROFILER_CORE"] = "legacy"
+    from line_profiler import LineProfiler
+
     with warnings.catch_warnings(action="ignore"):  # It warns of a decorator's wrapper.
-        profiler.add_function(function)
+        profiler = LineProfiler()
+        for function in functions:
+            profiler.add_function(function)
+    return profiler

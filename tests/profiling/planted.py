@@ -25,7 +25,7 @@ def affine(a, W, b):
     "a loop in an inner function, behind a thin wrapper": Planted(
         "Python loop",
         """
-import functools, math
+import functools
 
 def logged(function):
     @functools.wraps(function)
@@ -40,6 +40,19 @@ def activate(z):
     return np.array([one(x) for x in z.flat], z.dtype).reshape(z.shape)
 """,
         {"rows": 300},
+    ),
+    "a comprehension, at the bottom of a recursion": Planted(
+        "Python loop",
+        """
+import math
+
+def activate(z, depth=10):
+    if depth:
+        return activate(z, depth - 1)
+    values = [math.tanh(x) for x in z.flat]  # planted
+    return np.array(values, z.dtype).reshape(z.shape)
+""",
+        {"rows": 500, "layers": (2, 32, 2)},
     ),
     "broadcasting in place of a product": Planted(
         "large temporary",
