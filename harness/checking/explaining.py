@@ -12,7 +12,7 @@ from harness.calling.messages import StoppedError
 from harness.checking.checker import Checker, WrongError
 from harness.checking.judging import judge
 from harness.results.records import Status, Verdict
-from harness.spec import Case, Expected, Observation
+from harness.spec import STATE, Case, Expected, Observation
 from harness.trees import arrays, identical
 
 _MOST_STEPS_TO_RETRACE = 20
@@ -42,6 +42,8 @@ def explained(
         if first.right or (case.steps > 1 and not checker.suite.expected(case).conclusive):
             return verdict
         if cause := _stale_data(checker, first, seen) or _unsteadiness(checker, first, seen):
+            if "state" in cause and _needs_state(checker, function):
+                cause += f". What a run must remember belongs in a `{STATE}` parameter"
             return replace(verdict, failure=replace(failure, cause=cause))
         evidence = [*seen, first, *map(checker.observe, remaining)]
         spec = checker.suite.spec
@@ -52,6 +54,13 @@ def explained(
         if first.output is not None and case.has_steps:
             failure = replace(failure, step=_first_wrong_step(checker, case))
     return replace(verdict, failure=failure)
+
+
+def _needs_state(checker: Checker, function: str) -> bool:
+    """Whether the user chose settings, and the function could name its state but does not."""
+    suite, named = checker.suite, checker.opened.defined.get(function, ())
+    unnamed = STATE in suite.spec.functions[function].settings and STATE not in named
+    return unnamed and bool(suite.spec.chosen(suite.settings))
 
 
 def _ordinary_cases_pass(evidence: Sequence[Observation]) -> str | None:

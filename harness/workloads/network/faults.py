@@ -12,52 +12,12 @@ from harness.spec import Case
 from harness.trees import Floats, Tree, arrays, widened
 from harness.workloads.network.model import Model
 from harness.workloads.network.reference import FUNCTIONS, SLOPES, Network, Params
+from harness.workloads.network.slopes import WRONG_SLOPES
 
 _LIMITS = [2**power for power in range(1, 11)]
 
 
 _NAMES = {"relu": "ReLU", "sigmoid": "a sigmoid", "linear": "no activation", "tanh": "tanh"}
-# For each activation: its name in a formula, its slope, and what is written for that by mistake.
-_WRONG_SLOPES: dict[str, tuple[str, str, dict[str, Callable[[Floats], Any]]]] = {
-    "tanh": (
-        "tanh",
-        "1 - a²",
-        {
-            "1 - a": lambda a: 1 - a,
-            "1 + a²": lambda a: 1 + a * a,
-            "a² - 1": lambda a: a * a - 1,
-            "(1 - a)²": lambda a: (1 - a) ** 2,
-            "1 - |a|": lambda a: 1 - np.abs(a),
-            "1 - 2a": lambda a: 1 - 2 * a,
-            "a (1 - a)": SLOPES["sigmoid"],
-            "1 - tanh(a)²": lambda a: 1 - np.tanh(a) ** 2,
-            "1 - z²": lambda a: 1 - np.arctanh(a) ** 2,
-            "a > 0": SLOPES["relu"],
-        },
-    ),
-    "sigmoid": (
-        "sigmoid",
-        "a (1 - a)",
-        {
-            "1 - a": lambda a: 1 - a,
-            "a": lambda a: a,
-            "1 - a²": SLOPES["tanh"],
-            "a (1 + a)": lambda a: a * (1 + a),
-            "sigmoid(a) (1 - sigmoid(a))": lambda a: SLOPES["sigmoid"](FUNCTIONS["sigmoid"](a)),
-            "z (1 - z)": lambda a: SLOPES["sigmoid"](np.log(a / (1 - a))),
-        },
-    ),
-    "relu": (
-        "ReLU",
-        "a > 0",
-        {
-            "a": lambda a: a,
-            "a <= 0": lambda a: a <= 0,
-            "1 - a²": SLOPES["tanh"],
-            "a (1 - a)": SLOPES["sigmoid"],
-        },
-    ),
-}
 
 
 def replay(network: Network, case: Case) -> Tree:
@@ -245,7 +205,7 @@ def _truncations(
 
 
 def _output_faults(right: Network) -> Iterator[tuple[str, Network]]:
-    softmax, name = right.output, _WRONG_SLOPES[right.model.activation][0]
+    softmax, name = right.output, WRONG_SLOPES[right.model.activation][0]
     outputs: dict[str, Callable[[Floats], Any]] = {
         "the logits are used in place of probabilities": lambda z: z,
         "log-probabilities are used in place of probabilities": lambda z: np.log(softmax(z)),
@@ -292,7 +252,7 @@ def _backward_faults(right: Network) -> Iterator[tuple[str, Network]]:
             "the error is backpropagated through already updated weights",
             _UpdatedWeights(right.model, penalised),
         )
-    name, right_slope, slopes = _WRONG_SLOPES[right.model.activation]
+    name, right_slope, slopes = WRONG_SLOPES[right.model.activation]
     cause = f"backpropagation leaves out the derivative of {name}"
     if right.model.activation == "relu":
         cause = "ReLU's slope is 1 at dead units: test a > 0, not a >= 0, and multiply by that"
