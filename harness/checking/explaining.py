@@ -109,7 +109,8 @@ def _stale_data(checker: Checker, wrong: Observation, seen: Sequence[Observation
             ]
         for group in filter(None, [*([name] for name in changed), prepared, changed]):
             stale = {name: other.arguments.get(name, case.arguments[name]) for name in group}
-            if _agrees(checker, wrong, checker.suite.expected(case.with_arguments(stale))):
+            guess = checker.suite.expected(case.with_arguments(stale))
+            if (guess.conclusive or case.smooth) and _agrees(checker, wrong, guess):
                 return f"it reuses {' and '.join(group)} from an earlier call"
     return None
 

@@ -27,7 +27,8 @@ def follow(checker: Checker, case: Case, slot: int) -> bool:
     checker.current = case
     for step in range(case.steps):
         request = Request(one_step.step_count, audit=False, resume=step > 0)
-        expected = expect_step(value)
+        if not (expected := expect_step(value)).conclusive:
+            return False
         (value,) = checker.session.call(slot, request).outputs
         judgement, expected = judge_nearest(function, case, expected, value)
         if judgement.mismatch:

@@ -122,9 +122,12 @@ def test_a_plugin_that_cannot_run_exits_3(train, plugin, source, message):
     assert message in err
 
 
-@pytest.mark.parametrize("setting", [["--lr", "1e6"], ["--lr", "1e300"], ["--reg", "50000"]])
+@pytest.mark.parametrize(
+    "setting",
+    ["--lr 1e6", "--lr 1e300", "--reg 50000", "--lr 50 --activation relu --output linear"],
+)
 def test_a_diverging_run_stops_and_says_so(train, setting):
-    status, out, err = train(*QUICK, "--steps", "1000000", *setting)
+    status, out, err = train(*QUICK, "--steps", "1000000", *setting.split())
     assert status == 2
     assert "diverged" in err
     assert "nan" not in out

@@ -187,3 +187,10 @@ def test_the_guides_wrappers_are_right(source, name, monkeypatch):
     assert len(WRAPPERS) == 3
     assert len(seen) > 100
     assert all(observation.right for observation in seen)
+
+
+@pytest.mark.parametrize("settings", [{"problem": "deep", "lr": 1}, {"lr": 30}])
+def test_noisy_runs_that_went_their_own_way_prove_nothing_afterwards(settings):
+    case = suite_of(("mlp", tuple((ASSIGNMENT | settings).items())), 0).problems[0].case
+    conclusive = [mlp.SPEC.expect(case.with_steps(n)).conclusive for n in (2, 16, 24, 64)]
+    assert conclusive == [True, False, False, False]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness import allowance
-from harness.trees import Floats
+from harness.trees import Floats, arrays
 from harness.workloads.network.model import Model
 from harness.workloads.network.reference import BETA1, BETA2, Moments, Network, Params, Run
 
@@ -24,6 +24,8 @@ class Runs(NamedTuple):
     exact: Run
     noisy: Run
     """Its arrays have a leading axis, with an entry for each way of rounding."""
+    strayed: float = 0.0
+    """The farthest that a noisy run has ever been from the exact one, where they can jump."""
 
 
 class NoisyNetwork(Network):
@@ -55,7 +57,11 @@ class NoisyNetwork(Network):
         for _ in range(steps):
             exact = self.right.advance(runs.exact, X, Y, lr, reg, 1)
             self._exact_params, self._exact_moments = runs.exact.params, exact.moments
-            runs = Runs(exact, self.advance(runs.noisy, X, Y, lr, reg, 1))
+            noisy, strayed = self.advance(runs.noisy, X, Y, lr, reg, 1), runs.strayed
+            if not self.model.smooth:
+                pairs = zip(arrays(exact.params), arrays(noisy.params), strict=True)
+                strayed = np.max([strayed, *(np.abs(own - value).max() for value, own in pairs)])
+            runs = Runs(exact, noisy, strayed)
         return runs
 
     def step(self, run: Run, X: Floats, Y: Floats, lr: float, reg: float) -> Run:

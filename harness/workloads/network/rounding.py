@@ -20,6 +20,9 @@ _CONCLUSIVE_SHARE = 0.1
 # Longer than any timed stretch: only probes, whose rates are gentle, run past it.
 _MOST_NOISY_STEPS = 1024
 
+# Weights that grow more are diverging, and one rounding of their logits can change everything.
+_MOST_GROWTH = 30
+
 # Several plugins may ask for Adam's other form at once, and its runs are shared.
 _other_form_lock = threading.Lock()
 
@@ -38,9 +41,10 @@ class Follower:
         self._case, self._noisy = case, _noisy_network(case, early_epsilon=False)
         self._other_form = _noisy_network(case, early_epsilon=True)
         self._runs = self._noisy.start(case.arguments["params"])
+        self._largest_steady = _MOST_GROWTH * max(1.0, _largest(case.arguments["params"]))
 
     def expect_step(self, params: Params) -> Expected:
-        (exact, noisy), params = self._runs, widened(params)
+        (exact, noisy, _), params = self._runs, widened(params)
         noisy = noisy._replace(params=self._noisy.replicate(params))
         before = Runs(exact._replace(params=params), noisy)
         self._runs, expected = self._step(self._noisy, before)
@@ -51,7 +55,8 @@ class Follower:
     @np.errstate(all="ignore")
     def _step(self, noisy: NoisyNetwork, before: Runs) -> tuple[Runs, Expected]:
         after = noisy.advance_both(before, *_data_and_rates(self._case), steps=1)
-        return after, Expected(after.exact.params, _allowances_of(after, self._case.dtype))
+        steady = _largest(after.exact.params) <= self._largest_steady
+        return after, Expected(after.exact.params, _allowances_of(after, self._case.dtype), steady)
 
 
 def _expect_other_form(case: Case) -> Expected:
@@ -98,7 +103,12 @@ def _along_trajectory(case: Case, start: Params, noisy: NoisyNetwork) -> tuple[P
     done = max(steps for steps in reached if steps <= case.steps)
     runs = noisy.advance_both(reached[done], *_data_and_rates(case), steps=case.steps - done)
     reached[case.steps] = runs
-    return runs.exact.params, _allowances_of(runs, case.dtype)
+    end = runs.exact.params
+    # Runs that overflowed, or that once went their own way, no longer measure anything.
+    too_far = allowance.MARGIN * runs.strayed > max(1.0, _largest(start))
+    if case.steps > 1 and (too_far or not np.isfinite(_largest(runs.noisy.params))):
+        return end, map_leaves(lambda array: np.full(array.shape, np.inf), end)
+    return end, _allowances_of(runs, case.dtype)
 
 
 def _along_convex_path(case: Case, start: Params, noisy: NoisyNetwork) -> tuple[Params, Tree]:
@@ -110,6 +120,10 @@ def _along_convex_path(case: Case, start: Params, noisy: NoisyNetwork) -> tuple[
         for params in (start, end)
     ]
     return end, map_leaves(lambda first, last: case.steps * np.maximum(first, last), *one_step)
+
+
+def _largest(params: Params) -> float:
+    return float(np.max([np.abs(array).max() for array in arrays(params)]))
 
 
 def _data_and_rates(case: Case) -> tuple[Any, Any, Any, Any]:

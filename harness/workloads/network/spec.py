@@ -58,8 +58,9 @@ class NetworkSpec(Spec):
     def expect(self, case: Case) -> Expected:
         return rounding.expect(case)
 
-    def follow(self, case: Case) -> Callable[[Tree], Expected]:
-        return rounding.Follower(case).expect_step
+    def follow(self, case: Case) -> Callable[[Tree], Expected] | None:
+        # A smooth run drifts only where it is unstable, and then single steps are in doubt too.
+        return None if case.smooth else rounding.Follower(case).expect_step
 
     def magnified(self, case: Case) -> Case | None:
         if case.arguments.get("lr", 1) > 0.1:
