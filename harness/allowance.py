@@ -1,11 +1,10 @@
-"""How far honest arithmetic may stray, element by element, found by disturbing the reference."""
+"""How far honest arithmetic may stray, element by element, given each element's noise."""
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from harness.trees import Floats, Tree, arrays, is_inexact, map_arrays, map_leaves
+from harness.trees import Floats
 
 MARGIN = 16
 """The allowance, in multiples of the measured noise."""
@@ -56,61 +55,6 @@ def spread(exact: Floats, disturbed: Floats, dtype: Any) -> Floats:
     """Each element's noise, from runs along the first axis that were moved by `jitter_size`."""
     largest = np.fmax.reduce(np.abs(disturbed - exact), axis=0)
     return np.asarray(largest * (roundoff(dtype) / jitter_size(dtype)))
-
-
-def moved(tree: Tree, size: float, rng: np.random.Generator) -> Tree:
-    """With each inexact value changed at random by about `size` of itself.
-
-    Whole numbers, and arrays of nothing else, stay as they are: their ties are meant.
-    """
-
-    def move(leaf: Any) -> Any:
-        if isinstance(leaf, float) and not leaf.is_integer():
-            return type(leaf)(leaf * (1 + size * rng.standard_normal()))
-        if not isinstance(leaf, np.ndarray):
-            return leaf
-        if not is_inexact(leaf) or np.array_equal(leaf, np.round(leaf), equal_nan=True):
-            return leaf.copy()
-        return np.asarray(leaf * (1 + size * rng.standard_normal(leaf.shape)), leaf.dtype)
-
-    return map_leaves(move, tree)
-
-
-@np.errstate(all="ignore")
-def measure(function: Callable[[Tree], Tree], arguments: Tree, dtype: Any) -> tuple[Tree, Tree]:
-    """A float64 function's result, and the allowances for computing it in `dtype`."""
-    rng = np.random.default_rng(0)
-
-    def run(given: Tree) -> Tree:
-        return map_leaves(np.asarray, function(given))
-
-    exact = run(map_arrays(np.copy, arguments))
-    size = sum(array.size for array in arrays(arguments))
-    disturbed = [run(moved(arguments, jitter_size(dtype), rng)) for _ in range(runs_for(size))]
-    singly = [run(with_one_value_moved(arguments, rng)) for _ in range(3)]
-
-    def allow(value: Floats, *others: Floats) -> Floats:
-        noise = spread(value, np.stack(others[: len(disturbed)]), dtype)
-        terms = count_terms(value, others[len(disturbed) :], size)
-        return from_noise(value, with_sums(value, noise, terms, dtype), dtype)
-
-    return exact, map_leaves(allow, exact, *disturbed, *singly)
-
-
-def with_one_value_moved(tree: Tree, rng: np.random.Generator) -> Tree:
-    def move(array: Floats) -> Floats:
-        array = array.copy()
-        if is_inexact(array) and array.size:
-            array.flat[rng.integers(array.size)] *= 1 + 2.0**-16
-        return array
-
-    return map_arrays(move, tree)
-
-
-def count_terms(exact: Floats, singly_moved: Sequence[Floats], inputs: int) -> float:
-    """How many of the inputs an element depends on, from how many elements one input changes."""
-    changed = max(np.count_nonzero((run != exact) & np.isfinite(exact)) for run in singly_moved)
-    return max(1.0, inputs * max(1, int(changed)) / max(1, exact.size))
 
 
 def with_sums(exact: Floats, noise: Floats, terms: float, dtype: Any) -> Floats:

@@ -1,66 +1,97 @@
 """`harness.check`, `compare` and `sweep`: the commands, as functions that return their results."""
 
+import inspect
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, TypeAlias, TypeVar
 
 from harness import pipeline
 from harness.events import Progress, ignore
 from harness.executors.local import Executor, Local
-from harness.keywords import make_suite
+from harness.keywords import every_flag, prepare
 from harness.options import DEFAULT_WORKLOAD
-from harness.report.terminal import as_text
+from harness.report import notebook
+from harness.report.notebook import DisplayedResults
 from harness.results.records import Results
 
-Impl: TypeAlias = str | os.PathLike[str]
-Impls: TypeAlias = Impl | Iterable[Impl]
+Impl: TypeAlias = Any
+"""A name or a path; a function, for a `reference`; or a module or object with the functions."""
+
+Workload: TypeAlias = str | os.PathLike[str]
+Command = TypeVar("Command", bound=Callable[..., DisplayedResults])
+
+_OWN_KEYWORDS = {
+    "reference": "The function to agree with, or a list of them. It takes the workload's place.",
+    "inputs": "inputs(n, rng) returns the reference's arguments at size n.",
+    "edge_cases": "edge_cases(rng) yields further arguments that must work.",
+    "progress": "A function that gets each harness.events.Event. [default: a line, in a notebook]",
+}
 
 
-@dataclass(frozen=True)
-class PrintableResults(Results):
-    """Results that print as their command does."""
+def _with_keywords(command: Command) -> Command:
+    """Show the real keywords in `help` and in completion, in place of `**keywords`."""
+    helps = _OWN_KEYWORDS | every_flag(command.__name__)
+    *positional, others = inspect.signature(command).parameters.values()
+    keywords = [inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in helps]
+    plain = [parameter.replace(annotation=parameter.empty) for parameter in [*positional, others]]
+    command.__signature__ = inspect.Signature([*plain[:-1], *keywords, plain[-1]])  # type: ignore[attr-defined]
+    lines = (
+        textwrap.fill(f"{n}: {text}", 92, subsequent_indent="    ") for n, text in helps.items()
+    )
+    command.__doc__ = "\n".join([inspect.getdoc(command) or "", "", *lines])
+    return command
 
-    def __repr__(self) -> str:
-        return as_text(self)
 
+@_with_keywords
+def check(
+    impls: Impl = (), workload: Workload = DEFAULT_WORKLOAD, **keywords: Any
+) -> DisplayedResults:
+    """Cross-check names, files, folders or functions; by default, every one there is.
 
-def check(impls: Impls = (), workload: str = DEFAULT_WORKLOAD, **keywords: Any) -> Results:
-    """Cross-check names, files or folders; by default, every available implementation.
-
-    `keywords` are the command's flags, such as `dtype="float64"` or `seed=1`, and `progress`, a
-    function that gets each `harness.events.Event`.
+    harness.check([f, g], reference=slow, inputs=make)
     """
     return run("check", impls, workload, **keywords)
 
 
-def compare(impls: Impls = (), workload: str = DEFAULT_WORKLOAD, **keywords: Any) -> Results:
-    """Cross-check, then time beside `baseline`. The arguments are those of `check`."""
+@_with_keywords
+def compare(
+    impls: Impl = (), workload: Workload = DEFAULT_WORKLOAD, **keywords: Any
+) -> DisplayedResults:
+    """Cross-check names, files, folders or functions, then time them beside a baseline.
+
+    harness.compare([f, g], reference=slow, inputs=make, size=10_000)
+    """
     return run("compare", impls, workload, **keywords)
 
 
-def sweep(impls: Impls = (), workload: str = DEFAULT_WORKLOAD, **keywords: Any) -> Results:
-    """`compare` at each of `sizes`. `save`, a function, gets the results after each size."""
+@_with_keywords
+def sweep(
+    impls: Impl = (), workload: Workload = DEFAULT_WORKLOAD, **keywords: Any
+) -> DisplayedResults:
+    """`compare` at each of `sizes`. `save`, a function, gets the results after each size.
+
+    harness.sweep([f, g], reference=slow, inputs=make).plot()
+    """
     return run("sweep", impls, workload, **keywords)
 
 
 def run(
     command: str,
-    impls: Impls,
-    workload: str,
-    progress: Progress = ignore,
+    impls: Impl,
+    workload: Workload,
+    progress: Progress | None = None,
     save: Callable[[Results], None] = ignore,
     **keywords: Any,
-) -> Results:
-    if isinstance(keywords.get("baseline"), os.PathLike):
-        keywords["baseline"] = os.fspath(keywords["baseline"])
-    suite = make_suite(command, workload, keywords)
-    several = [impls] if isinstance(impls, str | os.PathLike) else impls or ()
-    words = [os.fspath(impl) for impl in several]
-    with _executor(suite.options.scheduler, progress) as executor:
+) -> DisplayedResults:
+    with ExitStack() as stack:
+        progress = progress or stack.enter_context(notebook.progress())
+        suite, words = prepare(command, impls, workload, keywords)
+        stack.enter_context(closing(suite))
+        executor = stack.enter_context(_executor(suite.options.scheduler, progress))
         results = pipeline.run(command, suite, words, executor, progress, save)
-    return PrintableResults(**vars(results))
+    return DisplayedResults(**vars(results))
 
 
 @contextmanager

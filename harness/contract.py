@@ -75,6 +75,10 @@ class Implementation:
     simulation: Simulation | None = None
     search_path: tuple[str, ...] = ()
     """Folders whose modules it imports in place of any installed ones."""
+    attribute: str = ""
+    """For a user's own workload: the function, if it does not have the reference's name."""
+    pickled: bytes = field(default=b"", repr=False)
+    """The plugin itself, where it has no file, as in a notebook."""
 
 
 @dataclass(frozen=True)
@@ -84,3 +88,5 @@ class Workload:
     name: str
     module: str
     summary: str = ""
+    definition: Implementation | None = None
+    """The user's `reference` and `inputs`, of which `module` makes a `Spec` for each run."""

@@ -19,6 +19,9 @@ from harness.errors import UsageError, unknown
 class Text:
     """The type of a flag's value. Each subclass reads command-line text or a Python value."""
 
+    repeats = False
+    """Whether the flag may be given several times."""
+
     def __init__(self, metavar: str = "NAME") -> None:
         self.metavar = metavar
 
@@ -180,13 +183,16 @@ class Flags:
             if declared and (command is None or command in (declared.commands or [command])):
                 yield part.name, declared, part.default
 
+    def given(self, command: str) -> dict[str, Any]:
+        """Every value that is not the default."""
+        values = ((name, getattr(self, name), default) for name, _, default in self.flags(command))
+        return {name: value for name, value, default in values if value != default}
+
     def words(self, command: str) -> list[str]:
-        """The command-line words that give every value that is not the default."""
-        words = []
-        for name, declared, default in self.flags(command):
-            if (value := getattr(self, name)) != default:
-                words += declared.type.write(flag_name(name), value)
-        return words
+        """The command-line words for those values."""
+        types = {name: declared.type for name, declared, _ in self.flags()}
+        given = self.given(command).items()
+        return [word for name, value in given for word in types[name].write(flag_name(name), value)]
 
 
 def _parsed(parse: Any, value: Any) -> Any:

@@ -1,25 +1,32 @@
 """From a command's keywords to the suite that it runs."""
 
+import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, make_dataclass
 from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
 from harness.checking.suite import Suite
-from harness.contract import Workload
+from harness.contract import Implementation, Workload
 from harness.errors import UsageError, unknown
-from harness.flags import Count, flag, flag_name
+from harness.flags import Count, Flags, flag, flag_name
+from harness.objects import DEFINITION, Objects, workload_of
 from harness.options import DEFAULT_WORKLOAD, SWEEP_BUDGET, Options
 from harness.prose import listed
-from harness.selecting.registry import discover, load_spec
+from harness.selecting.registry import discover, find_workload, load_spec
 from harness.selecting.sizes import undeclared_axes
 from harness.spec import Settings
+from harness.workloads.function.settings import FunctionSettings
+
+
+def settings_type(workload: Workload) -> type[Settings]:
+    return FunctionSettings if workload.definition else _registered_settings(workload)
 
 
 @cache
-def settings_type(workload: Workload) -> type[Settings]:
+def _registered_settings(workload: Workload) -> type[Settings]:
     spec = load_spec(workload)
     declared = spec.settings or load_spec(discover().workload(DEFAULT_WORKLOAD)).settings
     assert declared
@@ -29,9 +36,41 @@ def settings_type(workload: Workload) -> type[Settings]:
     return declared
 
 
-def make_suite(command: str, workload: str, keywords: Mapping[str, Any]) -> Suite:
+def every_flag(command: str) -> dict[str, str]:
+    """The help for each keyword of a command, on a user's function or the default workload."""
+    usual = settings_type(discover().workload(DEFAULT_WORKLOAD))
+    kinds: list[type[Flags]] = [FunctionSettings, usual, Options]
+    return {name: declared.help for kind in kinds for name, declared, _ in kind.flags(command)}
+
+
+def prepare(
+    command: str, impls: Any, workload: str | os.PathLike[str], keywords: Mapping[str, Any]
+) -> tuple[Suite, list[str]]:
+    """The suite for a call from Python, and the words that stand for `impls` in it."""
+    given = {name: value for name, value in keywords.items() if value is not None}
+    definition = {name: given.pop(name) for name in DEFINITION if name in given}
+    objects = Objects(definition.get("reference"))
+    words = objects.words(impls)
+    if "baseline" in given:
+        given["baseline"] = objects.word(given["baseline"])
+    if not isinstance(workload, str | os.PathLike):
+        raise UsageError("workload is a name or a file; pass a function as reference=.")
+    if definition and workload != DEFAULT_WORKLOAD:
+        raise UsageError("Pass either a workload, or reference= and inputs=.")
+    if not definition and workload == DEFAULT_WORKLOAD and objects.has_functions:
+        raise UsageError("To check a function, pass reference= and inputs= too.")
+    record = workload_of(definition) if definition else os.fspath(workload)
+    return make_suite(command, record, given, objects.records), words
+
+
+def make_suite(
+    command: str,
+    workload: str | Workload,
+    keywords: Mapping[str, Any],
+    objects: Sequence[Implementation] = (),
+) -> Suite:
     """`keywords` are the workload's settings and the options. One that is `None` is not given."""
-    record = discover().workload(workload)
+    record = find_workload(workload) if isinstance(workload, str) else workload
     settings = settings_type(record)
     given = {name: value for name, value in keywords.items() if value is not None}
     own = {name: given.pop(name) for name, _, _ in settings.flags() if name in given}
@@ -46,7 +85,7 @@ def make_suite(command: str, workload: str, keywords: Mapping[str, Any]) -> Suit
     given.setdefault("seed", secrets.randbelow(10**6))
     if command == "sweep":
         given.setdefault("budget", SWEEP_BUDGET)
-    return Suite(record, settings(**own), Options(**given))
+    return Suite(record, settings(**own), Options(**given), objects)
 
 
 def unknown_option(name: str, command: str, workload: Workload) -> UsageError:

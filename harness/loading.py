@@ -17,7 +17,7 @@ from harness.errors import PluginError, UnavailableError, UsageError
 from harness.options import DEFAULT_WORKLOAD
 from harness.prose import listed
 from harness.selecting import candidates
-from harness.selecting.registry import discover, load_spec
+from harness.selecting.registry import discover, find_workload, load_spec
 from harness.spec import STATE, Arguments, Spec
 from harness.trees import arrays, copied
 
@@ -33,12 +33,14 @@ def load(
     `settings` are those that the workload passes to plugins, such as `optimizer="adam"`. A call
     starts a new run, unless it is given the same dict as an earlier one, as `state=`.
     """
-    spec = load_spec(discover().workload(workload))
+    if (record := find_workload(os.fspath(workload))).definition:
+        raise UsageError(f"load is for registered workloads; import {record.name} as any module.")
+    spec = load_spec(record)
     chosen = _chosen(spec, workload, settings)
     implementation = candidates.one(os.fspath(impl), workload).implementation
     importer = Importer(implementation, spec.functions)
     try:
-        plugin = Plugin(spec.adapt(importer.load(), implementation), spec)
+        plugin = importer.plugin(spec)
     except UnavailableError as error:
         raise UnavailableError(f"{implementation.name} cannot run here: {error}") from error
     required = [name for name, f in spec.functions.items() if not (f.default or f.default_uses)]

@@ -18,7 +18,7 @@ from harness.recording.rows import may_be_timed
 from harness.recording.sweep_cache import SweepCache
 from harness.results import gate
 from harness.results.records import Comparison, Gate, Machine, Results, Status
-from harness.selecting import candidates, revisions
+from harness.selecting import revisions
 from harness.selecting.candidates import Candidate, Selection
 from harness.selecting.registry import missing
 from harness.selecting.sizes import choose_axis
@@ -58,7 +58,7 @@ def run(
         try:
             for number, (size, sized) in enumerate(_one_by_one(plan)):
                 checks = {name: check for name, (_, check) in checked.items()}
-                saved = cache.at(size, checks) if cache and number else []
+                saved = cache.at(sized, size, checks) if cache and number else []
                 if varied:
                     stage = Stage.RESUMING if saved else Stage.SIZE
                     progress(Event(stage, f"{varied} {size:,}"))
@@ -69,7 +69,7 @@ def run(
                     for name, host, check in _check(sized, selection, checks, executor):
                         checked[name] = host, check
                     checks = {name: check for name, (_, check) in checked.items()}
-                    saved = cache.at(size, checks) if cache else []
+                    saved = cache.at(sized, size, checks) if cache else []
                 if command == "check" or len(checks) < len(chosen):
                     return results(comparisons.of_checks(sized, chosen, checked))
 
@@ -92,18 +92,18 @@ def run(
 
 @contextmanager
 def _select(command: str, suite: Suite, impls: Sequence[str]) -> Iterator[Selection]:
-    options, workload = suite.options, suite.workload.name
+    options, catalogue = suite.options, suite.catalogue
     with ExitStack() as stack:
         baseline = None
         if options.against:
             if len(impls) != 1 or options.baseline:
                 raise UsageError("--against takes one --impl, and no --baseline.")
-            today = candidates.one(impls[0], workload)
+            today = catalogue.one(impls[0])
             baseline = stack.enter_context(revisions.at_revision(today, options.against))
         elif command != "check":
-            baseline = candidates.one(options.baseline or suite.spec.baseline, workload)
-        selection = candidates.select(impls, workload, suite.required, baseline, options.simulate)
-        if options.gated and not (impls and len(selection.candidates) > 1):
+            baseline = catalogue.one(options.baseline or suite.spec.baseline)
+        selection = catalogue.select(impls, suite.required, baseline, options.simulate)
+        if options.gated and not any(c.named for c in selection.candidates[1:]):
             raise UsageError("A gate needs an --impl other than the baseline, to hold against it.")
         yield selection
 

@@ -2,12 +2,20 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def whole_number(value: int) -> str:
+    """In full, unless it is too long to read."""
+    if abs(value) < 10**40:
+        return str(value)
+    return f"{Decimal(value):.6e} (ending {abs(value) % 10**6:06})"
 
 
 def listed(names: Iterable[str], most: int = 6) -> str:

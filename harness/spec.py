@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
 
-from harness import allowance
+from harness import noise
 from harness.contract import Implementation
 from harness.errors import UsageError
 from harness.flags import Choice, Count, Flags, Text, flag
@@ -38,6 +38,10 @@ class Settings(Flags):
     function: str | None = flag(
         Text(), "Only this function. [default: all]", None, ("check", "compare", "sweep", "profile")
     )
+
+    def varied(self, name: str, value: Any) -> Self:
+        """With one of `Spec.sweep_sizes`, or another setting, changed."""
+        return replace(self, **{name: value})
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,8 @@ class Function:
     default_uses: str | None = None
     """The function that stands in for it, through `default` or a `Loop`, if it is left out."""
     array_name: Callable[[Position], str] = _the_result
+    strict: bool = True
+    """Whether its result must be new arrays, of the dtype that it was given."""
     settings: tuple[str, ...] = ()
     """The traits, and `STATE`, that it gets as keywords if it names them after its parameters."""
 
@@ -141,8 +147,13 @@ class Case:
         return {self.counter: self.steps} if self.counter and self.has_steps else {}
 
     @property
+    def cost(self) -> float:
+        """Of one step, in operations or nanoseconds. It orders cases, and forecasts their times."""
+        return self.flops
+
+    @property
     def work(self) -> float:
-        return self.flops * max(self.steps, 1)
+        return self.cost * max(self.steps, 1)
 
     def with_steps(self, steps: int) -> "Case":
         return replace(self, arguments=self.arguments | dict.fromkeys(self.step_count, steps))
@@ -185,6 +196,8 @@ class Observation:
     error: float = 0.0
     """The largest error, as a share of the allowance; infinite for an unexpected NaN."""
     raised: str = ""
+    ill_formed: Tree = None
+    """What it returned, if that had the wrong form."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,6 +218,8 @@ class Problem:
     """Memory traffic in one call, for a function that is bound by it."""
     steps_for_all_data: int = 1
     """More than one, if each step takes only a part of it."""
+    identify: Callable[[Case], Mapping[str, Any]] | None = None
+    """Gives further `settings`, which are known only once the data is made."""
 
     @cached_property
     def case(self) -> Case:
@@ -227,7 +242,7 @@ class Interface:
     functions: Mapping[str, Function]
 
     def adapt(self, module: Any, implementation: Implementation) -> Any:
-        """The object whose attributes are the plugin's functions."""
+        """The object whose attributes are the plugin's functions, or else a ready `Plugin`."""
         return module
 
     def traits(self, arguments: Arguments) -> Traits:
@@ -243,6 +258,10 @@ class Interface:
         `traits` has only the settings that the user chose.
         """
         return None
+
+    def conformed(self, case: Case, output: Tree) -> Tree:
+        """The output in the reference's form, where the two differ in a way that is allowed."""
+        return output
 
     def accept(self, function: str, arguments: Arguments) -> Arguments:
         """The arguments of a call through `load`, as plugins may assume them, or `UsageError`."""
@@ -273,6 +292,24 @@ class Spec(Interface, ABC):
     def problems(self, settings: Any) -> Sequence[Problem]:
         """What to time, or the problem of `settings.function`. May raise `UsageError`."""
 
+    def implementations(self) -> Sequence[Implementation]:
+        """Those that the workload brings itself. They run where the user names none."""
+        return ()
+
+    def interface(self) -> Interface | None:
+        """What to send a plugin's process, if that cannot import the workload."""
+        return None
+
+    def resolved(self, settings: Any) -> Any:
+        """With any default filled in that another run might choose differently."""
+        return settings
+
+    def keep_quiet(self) -> None:
+        """Timing begins, so anything of its own that could use a core must stop."""
+
+    def close(self) -> None:
+        """The run is over."""
+
     def chosen(self, settings: Any) -> Arguments:
         """The values of the functions' `settings` that are not the defaults."""
         return {}
@@ -292,10 +329,10 @@ class Spec(Interface, ABC):
             return self.reference(case.function, *arguments)
 
         arguments = widened(list(case.arguments.values()))
-        return Expected(*allowance.measure(reference, arguments, case.dtype))
+        return Expected(*noise.measure(reference, arguments, case.dtype))
 
     def exact(self, case: Case) -> Tree:
-        """The right answer alone, which costs less than `expect`."""
+        """The right answer alone, which costs less than `expect`; `None` if it has none."""
         with np.errstate(all="ignore"):
             return self.reference(case.function, *widened(case.arguments).values())
 
@@ -317,6 +354,28 @@ class Spec(Interface, ABC):
     def diagnose(self, observations: Sequence[Observation]) -> str | None:
         """The fault that explains one function's wrong observations, if the numbers show one."""
         return None
+
+    def investigate(
+        self, observations: Sequence[Observation], observe: Callable[[Case], Observation]
+    ) -> str | None:
+        """As `diagnose`, for a workload that puts further cases to the plugin."""
+        return self.diagnose(observations)
+
+    def between(self, passing: Case, failing: Case) -> Case | None:
+        """A case of a size between these two, to find the smallest that fails."""
+        return None
+
+    def unproven(self, observations: Sequence[Observation]) -> str | None:
+        """Why these right answers to the probes show too little, and how to show more."""
+        return None
+
+    def remarks(self, observations: Sequence[Observation]) -> Iterable[str]:
+        """Sentences on right answers, such as what was not held against them."""
+        return ()
+
+    def advisories(self, function: str) -> Iterable[Case]:
+        """Cases that the user did not ask for. Each `stress` that differs is told in a note."""
+        return ()
 
     def still_right(self, observations: Sequence[Observation]) -> str | None:
         """A condition under which a wrong function is right, such as "right when reg is 0"."""

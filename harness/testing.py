@@ -19,6 +19,7 @@ from typing import Any, cast
 import pytest
 
 from harness import api, machine
+from harness.calling import pickling
 from harness.calling.audit import Audit, checksums
 from harness.calling.importing import Importer
 from harness.calling.launch import PluginProcess
@@ -26,20 +27,18 @@ from harness.calling.messages import StoppedError
 from harness.calling.plugin import Plugin
 from harness.calling.staging import Bound, StagedCall
 from harness.checking import rounding
-from harness.checking.judging import judge
+from harness.checking.judging import judge_nearest
 from harness.checking.plugin import check_plugin
 from harness.checking.suite import Suite
 from harness.errors import UsageError
-from harness.keywords import make_suite
+from harness.keywords import prepare
 from harness.options import DEFAULT_WORKLOAD, Options
 from harness.pytest_tables import Tables
 from harness.recording.rows import build_row, describe_problem
 from harness.report.findings import explanation
 from harness.results.records import Row, Status, Verdict
-from harness.selecting import candidates
-from harness.selecting.registry import discover, load_spec, missing
+from harness.selecting.registry import discover, find_workload, load_spec, missing
 from harness.spec import DTYPES, Case, Problem
-from harness.trees import copied
 
 _MOST_STEPS = 100
 _SECONDS_EACH = 0.3
@@ -48,50 +47,61 @@ _MOST_ROUNDS = 200
 
 
 def checks(
-    impl: api.Impl, workload: str = DEFAULT_WORKLOAD, **keywords: Any
+    impl: api.Impl = (), workload: api.Workload = DEFAULT_WORKLOAD, **keywords: Any
 ) -> Callable[..., None]:
-    """A test for each function and dtype, each one a `harness check`."""
+    """A test for each function and dtype, each one a `harness check`.
 
-    @pytest.mark.parametrize("dtype", DTYPES)
-    @pytest.mark.parametrize("function", _functions(workload))
-    def test(function: str, dtype: str) -> None:
-        results = api.check(impl, workload, function=function, dtype=dtype, **keywords)
-        (row,) = results.rows
-        if row.status.absent:
-            pytest.skip(f"{row.name} is {row.status}: {row.detail}")
+    With a workload file, or with `reference` and `inputs`, it is one test.
+    """
+
+    def check(**more: str) -> None:
+        results = api.check(impl, workload, **keywords, **more)
+        absent = [row for row in results.rows if row.status.absent]
+        if absent and not any(row.status.failed for row in results.rows):
+            pytest.skip(f"{absent[0].name} is {absent[0].status}: {absent[0].detail}")
         if not results.ok:
             pytest.fail(str(results), pytrace=False)
+
+    if _is_users_own(workload, keywords):
+        return lambda: check()
+
+    @pytest.mark.parametrize("dtype", DTYPES)
+    @pytest.mark.parametrize("function", _functions(os.fspath(workload)))
+    def test(function: str, dtype: str) -> None:
+        check(function=function, dtype=dtype)
 
     return test
 
 
 def benchmarks(
-    *impls: api.Impl, workload: str = DEFAULT_WORKLOAD, **keywords: Any
+    *impls: api.Impl, workload: api.Workload = DEFAULT_WORKLOAD, **keywords: Any
 ) -> Callable[..., None]:
     """A pytest-benchmark test for each function of each plugin; by default, of every one.
 
     The baseline is always among them. Each is first checked in the problem's dtype. `keywords`
     choose the problem and the `baseline`.
     """
-    spec = load_spec(discover().workload(workload))
-    installed = discover().names(workload)
-    left_out = [] if impls else [name for name in installed if not _runs(name, workload)]
-    names = [os.fspath(impl) for impl in impls] or [n for n in installed if n not in left_out]
+    chosen, names = prepare("compare", impls, workload, keywords)
+    catalogue, spec, name = chosen.catalogue, chosen.spec, chosen.workload.name
+    installed = [record.name for record in catalogue.own] or discover().names(name)
+    left_out = [] if impls or catalogue.own else [n for n in installed if not _runs(n, name)]
+    names = names or [n for n in installed if n not in left_out]
     usual = spec.baseline if spec.baseline in installed or not names else names[0]
-    baseline = keywords["baseline"] = os.fspath(keywords.get("baseline") or usual)
+    baseline = chosen.options.baseline or usual
 
     @cache
     def suite() -> Suite:
-        chosen = make_suite("compare", workload, keywords)
+        if not hasattr(chosen.settings, "dtype"):
+            return chosen
         return chosen.varied("dtype", chosen.case(chosen.problems[0]).dtype)
 
     @cache
     def checked(impl: str) -> Row:
-        candidate = candidates.one(impl, workload)
+        candidate = catalogue.one(impl)
         return build_row(suite(), candidate, check_plugin(suite(), candidate))
 
     @pytest.mark.parametrize("impl", list(dict.fromkeys([baseline, *names])))
-    @pytest.mark.parametrize("function", _functions(workload))
+    @pytest.mark.parametrize("function", chosen.functions)
     def test(benchmark: Any, pytestconfig: pytest.Config, function: str, impl: str) -> None:
         Tables.of(pytestconfig).left_out |= dict.fromkeys(left_out)
         row, (problem, *_) = checked(impl), suite().problems_of(function)
@@ -101,10 +111,8 @@ def benchmarks(
         # One that is merely wrong is called once, so that the saved file has its verdict.
         if verdict.status not in (Status.RIGHT, Status.WRONG):
             _fail(row)
-        implementation = candidates.one(impl, workload).implementation
-        importer = Importer(implementation, spec.functions)
-        against = candidates.one(baseline, workload).name
-        plugin = Plugin(spec.adapt(importer.load(), implementation), spec)
+        importer = Importer(catalogue.one(impl).implementation, spec.functions)
+        plugin, against = importer.plugin(spec.interface() or spec), catalogue.one(baseline).name
         with importer.scope:
             _Benchmark(benchmark, suite(), problem, row, against).run(plugin, verdict)
 
@@ -125,6 +133,10 @@ def _runs(name: str, workload: str) -> bool:
     except StoppedError as stop:
         return not stop.status.absent
     return True
+
+
+def _is_users_own(workload: api.Workload, keywords: dict[str, Any]) -> bool:
+    return "reference" in keywords or find_workload(os.fspath(workload)).definition is not None
 
 
 def _functions(workload: str) -> list[str]:
@@ -164,12 +176,15 @@ class _Benchmark:
         if not plugin.supports(case.function, self._suite.spec.traits(case.arguments)):
             pytest.skip(f"outside the limit of {self._row.name}: {plugin.limit}")
         # Its own copy of the data, so that a plugin that spoils it fails alone.
-        self._staged = staged = StagedCall(plugin, case.function, copied(case.arguments))
-        audit = Audit(staged, checksums(case.arguments))
+        arguments = pickling.as_sent(case.arguments)
+        unspoilt = checksums(arguments)
+        self._staged = staged = StagedCall(plugin, case.function, arguments)
+        audit = Audit(staged, unspoilt)
         rounds = self._warm_up() if verdict.status is Status.RIGHT else 1
 
         def set_up() -> tuple[tuple[Bound], dict[str, Any]]:
             self._judge(verdict)
+            plugin.forget(case.function)
             return (staged.bind({}),), {}
 
         def call(bound: Bound) -> None:
@@ -197,9 +212,9 @@ class _Benchmark:
         if not self._unjudged:
             return
         case, (output, _) = self._case, self._staged.download(self._unjudged.pop())
-        expected = self._suite.expected(case)
-        judgement = judge(self._staged.function, case, expected, output)
-        if judgement.mismatch and judgement.well_formed and verdict.lost_digits:
+        function, output = self._staged.function, self._suite.spec.conformed(case, output)
+        judgement, expected = judge_nearest(function, case, self._suite.expected(case), output)
+        if judgement.mismatch and judgement.well_formed and (verdict.error or 0) > 1:
             digits = rounding.lost_digits(case, expected, output)
             if digits is not None and digits <= verdict.lost_digits + 1:
                 return

@@ -1,5 +1,6 @@
 """Arguments and results are trees: arrays and numbers, nested in lists, tuples and dicts."""
 
+import copy
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
@@ -53,6 +54,27 @@ def copied(tree: Tree) -> Tree:
     return map_arrays(np.ndarray.copy, tree)
 
 
+def fresh(tree: Tree) -> Tree:
+    """A copy that shares nothing with the original, and whose arrays keep their layout."""
+    if type(tree) in (list, tuple):
+        return type(tree)(map(fresh, tree))
+    if type(tree) is dict:
+        return {key: fresh(branch) for key, branch in tree.items()}
+    if isinstance(tree, np.ndarray) and not tree.dtype.hasobject:
+        return tree.copy("K") if tree.flags.forc else with_strides(tree, tree.strides)
+    return tree if isinstance(tree, float | int) else copy.deepcopy(tree)
+
+
+def with_strides(values: Floats, strides: tuple[int, ...]) -> Floats:
+    """A copy in new memory, with gaps between its elements if the strides say so."""
+    reaches = [stride * (length - 1) for stride, length in zip(strides, values.shape, strict=True)]
+    memory = np.empty(sum(map(abs, reaches)) + values.itemsize, np.uint8)
+    start = -sum(reach for reach in reaches if reach < 0)
+    array: Floats = np.ndarray(values.shape, values.dtype, memory.data, start, strides)
+    array[...] = values
+    return array
+
+
 def is_inexact(array: Floats) -> bool:
     return array.dtype.kind in "fc"
 
@@ -79,18 +101,38 @@ def identical(first: Tree, second: Tree) -> bool:
             bits = f"u{first.itemsize}"
             return np.array_equal(first.view(bits), second.view(bits))
         return np.array_equal(first, second, equal_nan=is_inexact(first))
+    if type(first) is int:  # It may be too long for `repr`.
+        return type(second) is int and first == second
     return type(first) is type(second) and repr(first) == repr(second)
+
+
+def same_form(first: Tree, second: Tree) -> bool:
+    """Whether two trees nest alike, and their arrays have the same shapes."""
+
+    def form(tree: Tree) -> list[object]:
+        return [(at, getattr(leaf, "shape", ()), leaf is None) for at, leaf in leaves(tree)]
+
+    return form(first) == form(second)
+
+
+@np.errstate(all="ignore")
+def distance(one: Floats, other: Floats) -> Floats:
+    """Element by element: 0 where two are equal or both NaN, and infinite where only one is."""
+    if object in (one.dtype, other.dtype):  # Python's integers may be past a float's range.
+        gap = np.frompyfunc(lambda a, b: min(abs(a - b), 10**308), 2, 1)
+        return np.asarray(gap(one.astype(object), other.astype(object)), float)
+    gaps = np.abs(np.subtract(one, other, dtype=np.result_type(one, other, np.float64)))
+    if not (is_inexact(one) or is_inexact(other)):
+        return np.asarray(np.maximum(gaps, one != other))  # A float cannot tell 2**60 + 1 apart.
+    same = (one == other) | (np.isnan(one) & np.isnan(other))
+    return np.where(same, 0.0, np.where(np.isnan(gaps), np.inf, gaps))
 
 
 def largest_difference(first: Tree, second: Tree) -> float:
     """The largest absolute difference between the finite values of two like trees."""
-    gaps = arrays(map_leaves(_finite_gaps, first, second))
-    return max((float(gap.max(initial=0.0)) for gap in gaps), default=0.0)
-
-
-@np.errstate(all="ignore")
-def _finite_gaps(one: Any, other: Any) -> Floats | None:
-    if one is None or isinstance(one, str) or np.shape(one) != np.shape(other):
-        return None
-    gaps = np.abs(np.subtract(one, other, dtype=np.result_type(one, other, np.float64)))
-    return np.where(np.isfinite(gaps), gaps, 0.0)
+    worst = 0.0
+    for (_, one), (_, other) in zip(leaves(first), leaves(second), strict=False):
+        if not (one is None or isinstance(one, str)) and np.shape(one) == np.shape(other):
+            gaps = distance(np.asarray(one), np.asarray(other))
+            worst = max(worst, float(np.max(gaps, where=np.isfinite(gaps), initial=0.0)))
+    return worst

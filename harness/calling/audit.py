@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from harness.calling import devices
+from harness.calling.reachable import is_users
 from harness.calling.staging import StagedCall
 from harness.spec import Arguments
-from harness.trees import Tree, arrays
+from harness.trees import Tree, arrays, is_inexact
 
 
 class Audit:
@@ -28,9 +30,16 @@ class Audit:
         fixed = [key for key in staged.arguments if key not in staged.function.overwrites]
         if changed := [key for key in fixed if self._is_changed(key)]:
             return f"it changed {' and '.join(changed)}, which it must leave alone"
-        for key, value in staged.arguments.items():
-            if any(np.may_share_memory(a, b) for a in arrays(value) for b in arrays(result)):
-                return f"it returned {key} itself, and must return a new array"
+        if staged.function.strict and (key := self.viewed_argument(result)):
+            return f"it returned {key} itself, and must return a new array"
+        return ""
+
+    def viewed_argument(self, result: Any) -> str:
+        """The name of an argument that shares memory with the result, if one does."""
+        returned = arrays(result)
+        for key, value in self._staged.arguments.items():
+            if any(np.may_share_memory(a, b) for a in arrays(value) for b in returned):
+                return key
         return ""
 
     def _is_changed(self, key: str) -> bool:
@@ -42,14 +51,28 @@ class Audit:
         if not isinstance(value, np.ndarray) or staged.on_device[key] is value:
             return False
         back = np.ravel(staged.plugin.download(staged.on_device[key]))
-        return not np.array_equal(back, value.ravel(), equal_nan=True)
+        return not np.array_equal(back, value.ravel(), equal_nan=is_inexact(value))
 
 
 def checksums(arguments: Arguments) -> dict[str, object]:
     return {key: checksum(value) for key, value in arguments.items()}
 
 
-def checksum(tree: Tree) -> list[tuple[tuple[int, ...], int]]:
-    return [
-        (array.shape, zlib.crc32(array.ravel("K").view(np.uint8).data)) for array in arrays(tree)
-    ]
+def checksum(tree: Tree) -> object:
+    """It changes with any number in an array, a list or an object's attributes."""
+    if isinstance(tree, list) and devices.holds_only_numbers(tree):
+        return hash(tuple(tree))
+    if isinstance(tree, list | tuple):
+        return list(map(checksum, tree))
+    if isinstance(tree, dict):
+        return {key: checksum(branch) for key, branch in tree.items()}
+    if isinstance(tree, int | float | complex | str | bytes | bytearray | set):
+        return repr(tree) if isinstance(tree, float | complex | bytearray | set) else tree
+    if isinstance(tree, np.random.Generator):
+        return repr(tree.bit_generator.state)
+    if is_users(type(tree)):
+        attributes = getattr(tree, "__dict__", {})
+        return {key: checksum(value) for key, value in attributes.items() if arrays(value)}
+    if not hasattr(tree, "__array__") or (array := np.asarray(tree)).dtype.hasobject:
+        return None
+    return array.shape, zlib.crc32(array.ravel("K").view(np.uint8).data)

@@ -5,17 +5,25 @@ from typing import Any
 
 import numpy as np
 
+ANY_DEPTH = 100
+
+_NUMBERS = {bool, int, float, complex, np.float64, np.int64}
 _PLAIN = (np.ndarray, np.generic, float, int, complex, str, type(None))
 
 
 def foreign_arrays(tree: Any, depth: int) -> list[Any]:
     """The leaves of a result that may not exist yet, since they are neither NumPy's nor numbers."""
-    if isinstance(tree, _PLAIN):
+    if isinstance(tree, _PLAIN) or (depth and holds_only_numbers(tree)):
         return []
     if depth and isinstance(tree, list | tuple | dict):
         branches = tree.values() if isinstance(tree, dict) else tree
         return [leaf for branch in branches for leaf in foreign_arrays(branch, depth - 1)]
     return [tree]
+
+
+def holds_only_numbers(tree: Any) -> bool:
+    """Whether it is a long list that needs no look at each item."""
+    return type(tree) is list and len(tree) > 100 and set(map(type, tree)) <= _NUMBERS
 
 
 def wait_for(array: Any) -> bool:

@@ -1,34 +1,42 @@
 """Importing a plugin's module, and telling "cannot run here" from "is broken"."""
 
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
+from harness.calling import pickling
 from harness.calling.file_runner import FileRunner
 from harness.calling.numba_cache import NumbaCache
+from harness.calling.plugin import Plugin
 from harness.calling.scope import FreshLoader, Scope
 from harness.contract import Implementation
 from harness.errors import PluginError, UnavailableError, describe
 from harness.paths import is_library
 from harness.selecting import sources
 from harness.selecting.registry import BUILT_IN, missing
-from harness.spec import Function
+from harness.spec import Function, Interface
 
 
 class Importer:
     """Imports one plugin. Its functions must be called inside `scope`."""
 
     def __init__(
-        self, implementation: Implementation, functions: Mapping[str, Function] | None = None
+        self,
+        implementation: Implementation,
+        functions: Mapping[str, Function] | None = None,
+        also: Collection[str] = (),
     ) -> None:
-        """Given the `functions` that will be called, a file's script code is skipped."""
+        """Given the `functions` and the other names that are needed, script code is skipped."""
         self._implementation = implementation
         self.path = Path(implementation.module) if sources.is_file(implementation) else None
-        self._run = FileRunner(Path(implementation.module), functions)
+        needed = [*also, *re.findall(r"^\w+", implementation.attribute)]
+        self._run = FileRunner(Path(implementation.module), functions, needed)
         self.notes = self._run.notes
         self.scope: AbstractContextManager[None] = nullcontext()
         self.files: list[str] = []
@@ -41,7 +49,19 @@ class Importer:
             self.scope = self._scope = Scope(search_path, self.cache.depends_on)
             self.files = self._scope.files
 
-    def load(self) -> ModuleType:
+    def plugin(self, interface: Interface) -> Plugin:
+        module = self.load()
+        with self.scope:
+            adapted = interface.adapt(module, self._implementation)
+            return adapted if isinstance(adapted, Plugin) else Plugin(adapted, interface)
+
+    def stay_in_force(self) -> None:
+        """For a process that has no other plugin."""
+        self.scope.__enter__()
+        if self.cache:
+            self.cache.keep_in_force()
+
+    def load(self) -> Any:
         if reason := missing(self._implementation):
             raise UnavailableError(reason)
         for library in self._implementation.requires:
@@ -50,13 +70,7 @@ class Importer:
             except Exception as error:
                 raise UnavailableError(f"{library} fails to import: {describe(error)}") from error
         with self.cache.in_force() if self.cache else nullcontext():
-            module = self._import()
-        try:
-            with self.scope:
-                getattr(module, "probe", lambda: None)()
-        except Exception as error:
-            raise UnavailableError(str(error) or describe(error)) from error
-        return module
+            return self._import()
 
     def clash(self) -> str:
         """A sentence on a neighbour that the file cannot import, since a library has its name."""
@@ -71,11 +85,13 @@ class Importer:
                 )
         return ""
 
-    def _import(self) -> ModuleType:
+    def _import(self) -> Any:
         try:
             if self.path:
                 return self._import_file(self.path)
             with self.scope:
+                if self._implementation.pickled:
+                    return pickling.unpack(self._implementation.pickled)
                 return import_module(self._implementation.module)
         except SyntaxError as error:
             if not error.filename:  # Null bytes, which UTF-16 is full of.

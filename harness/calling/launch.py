@@ -26,9 +26,7 @@ class WorkerSession(Session):
     def open(self, workload: Workload | Interface, implementation: Implementation) -> Opened:
         opened = super().open(workload, implementation)
         assert self.importer
-        self.importer.scope.__enter__()
-        if self.importer.cache:
-            self.importer.cache.keep_in_force()
+        self.importer.stay_in_force()
         return opened
 
     def work_in(self, scratch: Path, beside: Path) -> None:

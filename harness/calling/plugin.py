@@ -3,12 +3,16 @@
 import inspect
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
+import numpy as np
+
 from harness.calling import devices
-from harness.errors import PluginError
+from harness.calling.messages import NotAnArray
+from harness.errors import PluginError, UnavailableError, describe
 from harness.spec import STATE, Arguments, Function, Interface, Loop, Traits
-from harness.trees import Tree, map_arrays
+from harness.trees import Floats, Tree, arrays, is_inexact, map_arrays
 
 _TRANSFER = Function(("array",))
 # A parameter with another kind of default, such as `np.tanh`, only shares a setting's name.
@@ -17,6 +21,10 @@ _SETTING_DEFAULTS = (str, int, dict, type(None))
 
 class Plugin:
     def __init__(self, module: Any, interface: Interface) -> None:
+        try:
+            getattr(module, "probe", int)()
+        except Exception as error:
+            raise UnavailableError(str(error) or describe(error)) from error
         self._module, self.interface = module, interface
         self.heartbeat: Callable[[], None] = lambda: None
         """Called before each piece of work, so that a timeout covers one piece and not many."""
@@ -27,7 +35,7 @@ class Plugin:
         """The settings that each of its own functions names."""
         for name, function in interface.functions.items():
             try:
-                if own := _optional(module, name, function):
+                if own := self._find(name, function):
                     self.functions[name], self.named[name] = own, _named_settings(own, function)
                 elif function.default:
                     self.functions[name] = function.default(module)
@@ -90,13 +98,33 @@ class Plugin:
             return lambda state, *values: own(*values, state=state, **keywords)
         return lambda state, *values: own(*values, **keywords)
 
-    def uploads(self) -> bool:
+    def bind(
+        self, function: str, call: Callable[..., Any], arguments: Arguments, state: dict[str, Any]
+    ) -> Callable[[], Any]:
+        """`call` is from `with_settings`."""
+        settings = self.interface.functions[function].settings
+        return partial(call, state, *(v for key, v in arguments.items() if key not in settings))
+
+    def unseen(self, arguments: Arguments, factor: float) -> Arguments:
+        """Like arguments that no cache holds. `factor` is just under 1, and never the same."""
+
+        def nudge(array: Floats) -> Floats:
+            # Whole numbers may be labels or indices, which a factor would spoil.
+            whole = not is_inexact(array) or (array.flat[:1000] == array.flat[:1000].round()).all()
+            return array.copy() if whole else array * factor
+
+        return {key: map_arrays(nudge, value) for key, value in arguments.items() if arrays(value)}
+
+    def forget(self, function: str) -> None:
+        """Empty the caches that `unseen` cannot get past. It comes before each timed call."""
+
+    def uploads(self, function: str) -> bool:
         return self._to_device is not None
 
     def prepares(self, function: str) -> bool:
         return bool(self._prepare and self.interface.functions[function].prepared)
 
-    def upload(self, tree: Tree) -> Tree:
+    def upload(self, function: str, tree: Tree) -> Tree:
         return map_arrays(self._to_device, tree) if self._to_device else tree
 
     def prepare(self, function: str, on_device: Arguments, on_host: Arguments) -> Arguments:
@@ -127,12 +155,26 @@ class Plugin:
     def download(self, result: Any, depth: int = 0) -> Tree:
         if result is None or type(result) in (float, int, bool, complex, str):
             return result
+        if depth and devices.holds_only_numbers(result):
+            return result
         if depth and isinstance(result, dict):
             return {key: self.download(branch, depth - 1) for key, branch in result.items()}
         if depth and isinstance(result, list | tuple):
             branches = [self.download(branch, depth - 1) for branch in result]
             return tuple(branches) if isinstance(result, tuple) else branches
         return devices.fetch(self._to_host(result) if self._to_host else result)
+
+    def plain(self, output: Any, depth: int) -> Tree:
+        """Only arrays, numbers, text and their nesting leave the worker."""
+        if depth and isinstance(output, dict):
+            return {key: self.plain(branch, depth - 1) for key, branch in output.items()}
+        if depth and isinstance(output, list | tuple):
+            return type(output)(self.plain(branch, depth - 1) for branch in output)
+        if output is None or type(output) in (float, int, bool, complex, str):
+            return output
+        if not isinstance(output, np.ndarray):
+            return NotAnArray(f"a {type(output).__name__}")
+        return output if output.dtype.kind in "biufc" else NotAnArray(f"an array of {output.dtype}")
 
     def device_info(self) -> dict[str, str]:
         facts: Mapping[str, object] = getattr(self._module, "device_info", dict)()
@@ -141,10 +183,13 @@ class Plugin:
     def peak_device_memory(self) -> int | None:
         return int(getattr(self._module, "peak_device_memory", int)()) or None
 
+    def _find(self, name: str, declared: Function) -> Callable[..., Any] | None:
+        return _optional(self._module, name, declared)
+
 
 def _missing(module: Any, name: str, function: Function) -> PluginError:
     message = f"it must define {name}({', '.join(function.parameters)})"
-    own = [word for word, value in vars(module).items() if callable(value)]
+    own = [word for word, value in getattr(module, "__dict__", {}).items() if callable(value)]
     if near := get_close_matches(name, own, n=1, cutoff=0.75):
         message += f"; is {near[0]} meant to be that?"
     return PluginError(message)

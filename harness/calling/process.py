@@ -18,6 +18,7 @@ from typing import IO, Any, Generic, TypeVar, cast
 import psutil
 
 from harness import machine
+from harness.calling import pickling
 from harness.calling.messages import StoppedError
 from harness.paths import is_library
 from harness.results.records import Status
@@ -59,7 +60,7 @@ class Worker(Generic[Served]):
         """The worker calls `make` with a function that restarts the timeout."""
         self.remote = cast(Served, _Proxy(self._request))
         """Its methods run in the worker, and raise `StoppedError` if they do not return."""
-        self._timeout, self._cancelled = timeout, cancelled
+        self.timeout, self._cancelled = timeout, cancelled
         self._started = False
         self._descendants: list[psutil.Process] = []
         self._descendants_listed = -math.inf
@@ -94,8 +95,7 @@ class Worker(Generic[Served]):
     def _request(self, name: str, *arguments: Any) -> Any:
         self._pending = object()
         try:
-            pickle.dump((name, arguments), self._requests, protocol=5)
-            self._requests.flush()
+            pickling.send((name, arguments), self._requests)
             while not (message := pickle.load(self._replies)):  # An empty one is a heartbeat.
                 self._pending, self._started = object(), True
         except (EOFError, OSError, pickle.UnpicklingError):
@@ -185,8 +185,8 @@ class Worker(Generic[Served]):
 
     def _find_broken_limit(self, waited: float) -> StoppedError | None:
         # Starting Python is not the plugin's time.
-        if waited >= (self._timeout if self._started else max(self._timeout, _START_SECONDS)):
-            return StoppedError(Status.TIMED_OUT, f"no answer within --timeout {self._timeout:g} s")
+        if waited >= (self.timeout if self._started else max(self.timeout, _START_SECONDS)):
+            return StoppedError(Status.TIMED_OUT, f"no answer within --timeout {self.timeout:g} s")
         if self.printed > MAX_OUTPUT:
             return StoppedError(Status.CRASHED, f"stopped for printing over {MAX_OUTPUT >> 20} MB")
         with suppress(psutil.NoSuchProcess):

@@ -17,7 +17,6 @@ from harness.calling import shortcuts
 from harness.calling.audit import Audit, checksums
 from harness.calling.importing import Importer
 from harness.calling.messages import Opened, Reply, Request, Transfers, Usage
-from harness.calling.plugin import Plugin
 from harness.calling.staging import StagedCall
 from harness.contract import Implementation, Workload
 from harness.paths import is_library
@@ -54,10 +53,9 @@ class Session:
     def open(self, workload: Workload | Interface, implementation: Implementation) -> Opened:
         interface = load_spec(workload) if isinstance(workload, Workload) else workload
         self.importer = importer = Importer(implementation, interface.functions)
-        module = importer.load()
+        self._plugin = plugin = importer.plugin(interface)
+        plugin.heartbeat = self._heartbeat
         with importer.scope:
-            self._plugin = plugin = Plugin(interface.adapt(module, implementation), interface)
-            plugin.heartbeat = self._heartbeat
             device = plugin.device_info()
         # Looking for a clash reads files that the plugin itself may never use.
         read, clash = set(self._files_read), importer.clash()
@@ -97,6 +95,8 @@ class Session:
         other_threads = thread_time() - process_time()
         with _eager_thread_switches(request.provoke_races):
             while True:
+                if request.seconds and not request.provoke_races:
+                    self._plugin.forget(staged.name)
                 held.state = held.state if request.resume else {}
                 result, held.seconds = staged.time(staged.bind(replacing, reused, held.state))
                 output, download = staged.download(result)
@@ -115,7 +115,8 @@ class Session:
         waited = max((now[thread] - waits.get(thread, 0.0) for thread in now), default=0.0)
         violation = self._violation(held, result) if request.audit else ""
         held.output = outputs[-1]
-        steady = request.audit and len(outputs) == 1
+        # A view of an argument changes when the next case refills that.
+        steady = request.audit and len(outputs) == 1 and not held.audit.viewed_argument(output)
         self._audited = (replace(held), result) if steady else None
         return Reply(times, outputs, download, violation, waited, other_threads)
 

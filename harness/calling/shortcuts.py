@@ -9,7 +9,7 @@ from collections.abc import Callable
 from harness.calling.messages import Transfers
 from harness.calling.staging import StagedCall
 from harness.spec import Arguments
-from harness.trees import Floats, Tree, arrays, copied, is_inexact, map_arrays
+from harness.trees import copied
 
 # Honest code is suspect in at most a third of the trials, so it reaches this lead once in 100,000.
 _DECISIVE_LEAD, _WEIGHT_OF_A_CLEAN_TRIAL = 12, 3
@@ -22,6 +22,15 @@ _random = random.SystemRandom()  # A cache on disk must not have seen another pr
 
 def find_shortcut(staged: StagedCall, replacing: Arguments, usual_seconds: float) -> str:
     """`usual_seconds` is the time of a call on the staged arguments."""
+    try:
+        return _shortcut(staged, replacing, usual_seconds)
+    except Exception:
+        if staged.function.strict:
+            raise
+        return ""  # A user's own function may refuse any arguments but the user's.
+
+
+def _shortcut(staged: StagedCall, replacing: Arguments, usual_seconds: float) -> str:
     result, unseen_seconds = staged.time(staged.bind(replacing | _unseen(staged)))
     if staged.download(result)[1] > _LATE_SECONDS and _keeps_happening(
         lambda: _finishes_late(staged, replacing)
@@ -40,10 +49,11 @@ def find_shortcut(staged: StagedCall, replacing: Arguments, usual_seconds: float
 def time_transfers(staged: StagedCall) -> Transfers:
     """Upload and prepare again, now that all is compiled, on values that no cache has seen."""
     times: list[Transfers] = []
-    if not (staged.plugin.uploads() or staged.plugin.prepares(staged.name)):
+    if not (staged.plugin.uploads(staged.name) or staged.plugin.prepares(staged.name)):
         return Transfers()
     while len(times) < 3 and sum(t.upload + t.prepare for t in times) < _QUICK_TRANSFER_SECONDS:
-        times.append(StagedCall(staged.plugin, staged.name, _nudged(staged.arguments)).transfers)
+        arguments = staged.arguments | staged.plugin.unseen(staged.arguments, _factor())
+        times.append(StagedCall(staged.plugin, staged.name, arguments).transfers)
     return min(times, key=lambda t: t.upload + t.prepare)
 
 
@@ -58,7 +68,7 @@ def _finishes_late(staged: StagedCall, replacing: Arguments) -> bool:
     """Whether its result takes far longer to fetch than the same values, merely uploaded."""
     result, seconds = staged.time(staged.bind(replacing))
     output, download = staged.download(result)
-    control = staged.finish(staged.plugin.upload(copied(output)))
+    control = staged.finish(staged.plugin.upload(staged.name, copied(output)))
     return download - 3 * staged.download(control)[1] > max(seconds / 2, _LATE_SECONDS)
 
 
@@ -73,16 +83,10 @@ def _is_faster_the_second_time(staged: StagedCall, replacing: Arguments) -> bool
 
 def _unseen(staged: StagedCall) -> Arguments:
     """New values for the arguments, other than the data that a plugin may prepare."""
-    names = [key for key in staged.arguments if key not in staged.function.prepared]
-    return {key: _nudged(staged.arguments[key]) for key in names if arrays(staged.arguments[key])}
+    prepared = staged.function.prepared
+    others = {key: value for key, value in staged.arguments.items() if key not in prepared}
+    return staged.plugin.unseen(others, _factor())
 
 
-def _nudged(tree: Tree) -> Tree:
-    factor = 1 - _random.uniform(2.0**-12, 2.0**-7)
-
-    def nudge(array: Floats) -> Floats:
-        # Whole numbers may be labels or indices, which a factor would spoil.
-        whole = not is_inexact(array) or (array.flat[:1000] == array.flat[:1000].round()).all()
-        return array.copy() if whole else array * factor
-
-    return map_arrays(nudge, tree)
+def _factor() -> float:
+    return 1 - _random.uniform(2.0**-12, 2.0**-7)

@@ -8,14 +8,12 @@ from functools import partial
 from time import perf_counter
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from harness.calling import devices
-from harness.calling.messages import NotAnArray, Transfers
+from harness.calling.messages import Transfers
 from harness.calling.plugin import Plugin
 from harness.errors import PluginError
 from harness.spec import Arguments
-from harness.trees import Tree, copied
+from harness.trees import Tree, fresh
 
 _CLOCK_TICK = 1e-9
 
@@ -52,8 +50,8 @@ class StagedCall:
         It starts a run, unless it is given the `state` of one.
         """
         overwritten = self.arguments.keys() & self.function.overwrites
-        fresh = {key: self.arguments[key] for key in overwritten} | replacing
-        given = self.ready | self.plugin.upload(copied(fresh) | (as_they_are or {}))
+        own = fresh({key: self.arguments[key] for key in overwritten} | replacing)
+        given = self.ready | self.plugin.upload(self.name, own | (as_they_are or {}))
         self._settle(given)
         self.plugin.heartbeat()
         return self._bound(given, state)
@@ -86,12 +84,12 @@ class StagedCall:
         output = self.plugin.download(result, depth)
         seconds = perf_counter() - start
         counts = self.plugin.needs_download(result, depth) and not self._download_is_timed
-        return _plain(output, depth), seconds if counts else 0.0
+        return self.plugin.plain(output, depth), seconds if counts else 0.0
 
     def _bound(self, given: Arguments, state: dict[str, Any] | None) -> Bound:
         state = {} if state is None else state
         if not (loop := self._loop):
-            return partial(self._call, state, *self._values(given))
+            return self.plugin.bind(self.name, self._call, given, state)
         if not loop.batch:
             given = given | {key: [given[key]] for key in self.function.prepared}
         return partial(loop.run, self._call, given, state)
@@ -103,8 +101,8 @@ class StagedCall:
         """Some of a call's arguments, uploaded, and then prepared too."""
         plugin, upload, prepare = self.plugin, 0.0, 0.0
         on_device = ready = wanted
-        if plugin.uploads():
-            on_device, upload = self._timed_transfer(lambda: plugin.upload(wanted))
+        if plugin.uploads(self.name):
+            on_device, upload = self._timed_transfer(lambda: plugin.upload(self.name, wanted))
             ready = on_device
         if plugin.prepares(self.name):
             ready, prepare = self._timed_transfer(
@@ -122,7 +120,7 @@ class StagedCall:
             part = {key: whole[key][start : start + size] for key in names}
             batches.append(self._transfer(part, whole | part)[1])
         others: Arguments = self.plugin.upload(
-            {key: whole[key] for key in whole if key not in names}
+            self.name, {key: whole[key] for key in whole if key not in names}
         )
         return whole | others | {key: [batch[key] for batch in batches] for key in names}
 
@@ -136,19 +134,6 @@ class StagedCall:
     def _settle(self, arguments: Arguments) -> None:
         values = self._values(arguments)
         self.plugin.synchronize(values)
-        if self.plugin.uploads():
+        if self.plugin.uploads(self.name):
             for array in devices.foreign_arrays(values, self.function.depth + 1):
                 devices.wait_for(array)
-
-
-def _plain(output: Any, depth: int) -> Tree:
-    """Only arrays, numbers, text and their nesting leave the worker."""
-    if depth and isinstance(output, dict):
-        return {key: _plain(branch, depth - 1) for key, branch in output.items()}
-    if depth and isinstance(output, list | tuple):
-        return type(output)(_plain(branch, depth - 1) for branch in output)
-    if output is None or type(output) in (float, int, bool, complex, str):
-        return output
-    if not isinstance(output, np.ndarray):
-        return NotAnArray(f"a {type(output).__name__}")
-    return output if output.dtype.kind in "biufc" else NotAnArray(f"an array of {output.dtype}")

@@ -11,6 +11,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from harness.calling import pickling
 from harness.calling.messages import StoppedError
 from harness.errors import PluginError, UnavailableError, describe
 from harness.paths import is_library
@@ -34,8 +35,7 @@ def serve() -> None:
 
     def send(*message: object) -> None:
         nonlocal last_sent
-        pickle.dump(message, replies, protocol=5)
-        replies.flush()
+        pickling.send(message, replies)
         last_sent = monotonic()
 
     def heartbeat() -> None:
@@ -63,7 +63,9 @@ def _outcome(error: BaseException) -> StoppedError:
     detail = describe(error)[:1500]
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.line]
     if own := [frame for frame in frames if not is_library(frame.filename)]:
-        detail += f"\nat {Path(own[-1].filename).name}, line {own[-1].lineno}: {own[-1].line}"
+        file, frame = Path(own[-1].filename), own[-1]
+        place = file.name if file.exists() else frame.name  # A notebook's cell has no name.
+        detail += f"\nat {place}, line {frame.lineno}: {frame.line}"
     # PyTorch's error is no MemoryError.
     no_memory = isinstance(error, MemoryError) or "OutOfMemory" in type(error).__name__
     return StoppedError(Status.OUT_OF_MEMORY if no_memory else Status.RAISED, detail)

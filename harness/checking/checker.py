@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import partial
 
 from harness.calling.launch import PluginProcess, WorkerSession
 from harness.calling.messages import Opened, Reply, Request, StoppedError, Transfers
@@ -105,19 +104,23 @@ class Checker:
         self.earliest_call = self.earliest_call or reply.seconds[0]
         followed, function = self.followed(case), self.suite.spec.functions[case.function]
         answer = followed or self.suite.expected(case)
+        outputs = [self.suite.spec.conformed(case, output) for output in reply.outputs]
         judgement, expected, output = max(
-            ((*judge_nearest(function, case, answer, output), output) for output in reply.outputs),
+            ((*judge_nearest(function, case, answer, output), output) for output in outputs),
             key=lambda found: found[0].error,
         )
         if followed and judgement.mismatch and not reply.violation:
             self._refuse_if_only_unsteady(case, output)
         if reply.violation and judgement.well_formed:
             judgement = Judgement(math.inf, reply.violation, well_formed=False)
+        ill_formed = None
         if not judgement.well_formed:
-            output = None
+            output, ill_formed = None, None if reply.violation else output
         elif judgement.mismatch and excuse and self._is_rounding(case, expected, output):
             judgement = replace(judgement, mismatch="")
-        observation = Observation(case, expected, output, not judgement.mismatch, judgement.error)
+        observation = Observation(
+            case, expected, output, not judgement.mismatch, judgement.error, "", ill_formed
+        )
         if excuse and math.isfinite(judgement.error):
             tally = self._tallies[case.function]
             tally.error = max(tally.error or 0.0, judgement.error)
@@ -179,8 +182,8 @@ class Checker:
         if (digits := rounding.lost_digits(case, expected, output)) is None:
             return False
         key = id(case.memo), case.steps
-        if digits > self._shown_to_be_rounding.get(key, (case, 0))[1]:
-            alone, call = case.with_arguments({}), partial(self._output_or_none, like=output)
+        if digits > self._shown_to_be_rounding.get(key, (case, -1))[1]:
+            alone, call = replace(case, preceding_call=None, next_call=None), self._output_or_none
             shown = rounding.is_rounding(self.suite.spec, alone, expected, output, call)
             self.current = case
             if not shown:

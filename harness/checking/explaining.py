@@ -10,10 +10,10 @@ import numpy as np
 
 from harness.calling.messages import StoppedError
 from harness.checking.checker import Checker, WrongError
-from harness.checking.judging import judge
+from harness.checking.judging import judge_nearest
 from harness.results.records import Status, Verdict
 from harness.spec import STATE, Case, Expected, Observation
-from harness.trees import arrays, identical
+from harness.trees import arrays, identical, is_inexact
 
 _MOST_STEPS_TO_RETRACE = 20
 _FEWEST_REPEATS, _MOST_REPEATS, _REPEAT_SECONDS = 3, 200, 0.5
@@ -47,7 +47,7 @@ def explained(
             return replace(verdict, failure=replace(failure, cause=cause))
         evidence = [*seen, first, *map(checker.observe, remaining)]
         spec = checker.suite.spec
-        cause = _jax_in_float32(first, stop, checker) or spec.diagnose(evidence)
+        cause = _jax_in_float32(first, stop, checker) or spec.investigate(evidence, checker.observe)
         evidence += map(checker.observe, problems)
         still_right = spec.still_right(evidence) or _ordinary_cases_pass(evidence)
         failure = replace(failure, cause=cause, still_right=still_right)
@@ -63,6 +63,21 @@ def _needs_state(checker: Checker, function: str) -> bool:
     return unnamed and bool(suite.spec.chosen(suite.settings))
 
 
+def smallest_failure(checker: Checker, stop: StoppedError, seen: list[Observation]) -> StoppedError:
+    """Narrow down between the last case that passed and the one that failed. `seen` grows."""
+    failing = checker.current
+    while seen and failing and stop.status in (Status.WRONG, Status.RAISED):
+        if not (middle := checker.suite.spec.between(seen[-1].case, failing)):
+            break
+        try:
+            checker.stage(middle)
+            seen.append(checker.run(middle)[1])
+        except StoppedError as smaller:
+            stop, failing = smaller, middle
+    checker.current = failing
+    return stop
+
+
 def _ordinary_cases_pass(evidence: Sequence[Observation]) -> str | None:
     ordinary = [observation for observation in evidence if not observation.case.stress]
     if len(ordinary) > 1 and all(observation.right for observation in ordinary):
@@ -71,7 +86,9 @@ def _ordinary_cases_pass(evidence: Sequence[Observation]) -> str | None:
 
 
 def _jax_in_float32(wrong: Observation, stop: StoppedError, checker: Checker) -> str | None:
-    narrowed = wrong.case.dtype == "float64" and "is float32" in stop.detail
+    narrowed = wrong.case.dtype == "float64" and (
+        "is float32" in stop.detail or any(a.dtype == "float32" for a in arrays(wrong.output))
+    )
     if narrowed and checker.session.usage().jax_in_float32:
         return (
             "JAX works in float32 until it is told otherwise: call "
@@ -92,7 +109,7 @@ def _stale_data(checker: Checker, wrong: Observation, seen: Sequence[Observation
     case = wrong.case
     if wrong.output is None or case.steps > _MOST_STEPS_TO_RETRACE:
         return None
-    if not all(np.isfinite(array).all() for array in arrays(wrong.expected.value)):
+    if not all(np.isfinite(a).all() for a in arrays(wrong.expected.value) if is_inexact(a)):
         return None  # On special values, another call's answer could match by chance.
     prepared = list(checker.suite.spec.functions[case.function].prepared)
     for other in filter(None, [case.preceding_call, *(earlier.case for earlier in seen)]):
@@ -132,7 +149,7 @@ def _unsteadiness(checker: Checker, wrong: Observation, seen: Sequence[Observati
 
 
 def _varies(checker: Checker, wrong: Observation) -> bool:
-    like_before = replace(wrong.expected, value=wrong.output)
+    like_before = replace(wrong.expected, value=wrong.output, alternative=None)
     repeats = (checker.observe(wrong.case) for _ in range(_FEWEST_REPEATS))
     return not all(_agrees(checker, again, like_before) for again in repeats)
 
@@ -156,7 +173,8 @@ def _is_right_on_one_thread(checker: Checker, case: Case) -> bool:
 def _agrees(checker: Checker, observation: Observation, expected: Expected) -> bool:
     case = observation.case
     function = checker.suite.spec.functions[case.function]
-    return not judge(function, case, expected, observation.output).mismatch
+    judgement, nearest = judge_nearest(function, case, expected, observation.output)
+    return not judgement.mismatch and (nearest is expected or nearest.conclusive)
 
 
 def _form(case: Case, name: str) -> list[object]:

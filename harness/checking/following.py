@@ -32,8 +32,8 @@ def follow(checker: Checker, case: Case, slot: int) -> bool:
         (value,) = checker.session.call(slot, request).outputs
         judgement, expected = judge_nearest(function, case, expected, value)
         if judgement.mismatch:
-            lost = judgement.well_formed and rounding.lost_digits(case, expected, value)
-            if lost and lost <= checker.verdict(case.function).lost_digits + 1:
+            lost = rounding.lost_digits(case, expected, value) if judgement.well_formed else None
+            if lost is not None and lost <= checker.verdict(case.function).lost_digits + 1:
                 return False  # It may be only rounding, which takes a fresh call to tell.
             mismatch = f"in step {step + 1:,}, from its own last result: {judgement.mismatch}"
             output = value if judgement.well_formed else None

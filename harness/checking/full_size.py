@@ -24,7 +24,7 @@ class FullSize:
     cases: int
     steps: int | None
     """The most steps that were checked in one call."""
-    note: str = ""
+    notes: tuple[str, ...] = ()
     too_slow_to_time: str = ""
     """The reason, if timing it would take too much of the budget."""
 
@@ -33,8 +33,8 @@ def check_problem(checker: Checker, problem: Problem, pace: Pace, patient: bool)
     """`patient` lets a slow plugin take up to the timeout, whatever the budget."""
     suite, case = checker.suite, checker.suite.case(problem)
     one_step = case.with_steps(1)
-    options, single = suite.options, FullSize(1, 1 if case.has_steps else None)
-    hopeless = case.flops * _HOPELESS_SECONDS_PER_FLOP
+    options = suite.options
+    hopeless = case.cost * _HOPELESS_SECONDS_PER_FLOP
     if pace.exceeds(checker, one_step, 0.8 * options.timeout):
         raise StoppedError(Status.TOO_SLOW, _too_slow(one_step, pace.forecast(one_step), "timeout"))
     if not patient and pace.exceeds(checker, one_step, max(options.budget, _LONG_CALL, hopeless)):
@@ -42,7 +42,9 @@ def check_problem(checker: Checker, problem: Problem, pace: Pace, patient: bool)
     # With no probe cases before it, this is all that the user has asked of the plugin.
     patient = patient or not pace.history
     checker.stage(one_step, _SLOT)
-    seconds = checker.run(one_step, _SLOT)[0].seconds[0]
+    reply, observation = checker.run(one_step, _SLOT)
+    seconds = reply.seconds[0]
+    single = FullSize(1, 1 if case.has_steps else None, tuple(suite.spec.remarks([observation])))
     pace.add(one_step, seconds)
     if problem not in suite.problems:
         return single
@@ -66,13 +68,13 @@ def check_problem(checker: Checker, problem: Problem, pace: Pace, patient: bool)
     races.look_for_race(checker, one_step, _SLOT, found.seconds / longest.steps)
     calibration.refuse_shortcuts(checker, longest, _SLOT, found.seconds)
     if not case.has_steps:
-        return FullSize(1, None)
+        return single
     if not _wants_long_run(checker, case, longest, found.seconds):
         return FullSize(len(found.outputs), longest.steps)
     if check_long_run(checker, case, _SLOT, longest.steps):
         return FullSize(len(found.outputs) + 1, case.steps)
     note = f"Rounding changes its {case.steps:,} steps too much for them to be judged."
-    return FullSize(len(found.outputs), longest.steps, note)
+    return FullSize(len(found.outputs), longest.steps, (note,))
 
 
 def _too_slow(case: Case, seconds: float, option: str) -> str:

@@ -11,7 +11,7 @@ from harness.spec import Case
 class Timed:
     """One call."""
 
-    flops: float
+    cost: float
     steps: int
     seconds: float
 
@@ -25,9 +25,9 @@ class Pace:
     def add(self, case: Case, seconds: float, warm: bool = False) -> None:
         if not case.steps:
             return
-        if case.flops >= max((timed.flops for timed in self.history), default=0):
+        if case.cost >= max((timed.cost for timed in self.history), default=0):
             self._unconfirmed = None if warm else case
-        self.history.append(Timed(case.flops, case.steps, seconds))
+        self.history.append(Timed(case.cost, case.steps, seconds))
 
     def exceeds(self, checker: Checker, case: Case, seconds: float) -> bool:
         """Whether `case` would take longer. A first call may have compiled, so none decides it."""
@@ -41,7 +41,7 @@ class Pace:
         if not self.history:
             return 0.0
         overhead = min(timed.seconds / timed.steps for timed in self.history)
-        largest = max(self.history, key=lambda timed: (timed.flops, -timed.seconds / timed.steps))
+        largest = max(self.history, key=lambda timed: (timed.cost, -timed.seconds / timed.steps))
         fixed = min(timed.seconds for timed in self.history if timed.steps >= largest.steps)
         beyond = max(0.0, largest.seconds - fixed) / largest.steps
-        return case.steps * (overhead + beyond * case.flops / (largest.flops or 1))
+        return case.steps * (overhead + beyond * case.cost / (largest.cost or 1))

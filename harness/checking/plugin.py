@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from statistics import median
 
 from harness.calling.messages import StoppedError
 from harness.checking import races
+from harness.checking.advisories import advisory_note
 from harness.checking.checker import PROBE_SLOT, Checker
-from harness.checking.explaining import explained
+from harness.checking.explaining import explained, smallest_failure
 from harness.checking.full_size import check_problem
 from harness.checking.pace import Pace, Timed
 from harness.checking.probes import NOTHING_FITS, Probing
@@ -58,6 +60,8 @@ def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = Non
     """`earlier` is its check at a sweep's previous size, whose probes need not be run again."""
     if earlier and not any(_goes_on(suite, check) for check in earlier.functions.values()):
         return replace(earlier, earliest_call=None)
+    if candidate.is_reference:  # Its own process has answered every case.
+        return Check(dict.fromkeys(suite.functions, FunctionCheck(Verdict(Status.RIGHT))))
     simulation = candidate.implementation.simulation if suite.options.simulate else None
     probing = suite.options.probes and not earlier
     with (
@@ -81,6 +85,10 @@ def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = Non
         with suppress(StoppedError):
             sources = checker.session.sources()
             notes += _notes_on_conduct(checker)
+        for name, found in functions.items() if probing else ():
+            if found.verdict.status.agrees and found.pace:
+                note = advisory_note(checker, name, median(timed.seconds for timed in found.pace))
+                functions[name] = replace(found, notes=(*found.notes, *filter(None, [note])))
         return Check(
             functions,
             checker.opened.limit,
@@ -166,12 +174,13 @@ def _probe(checker: Checker, name: str, pace: Pace, simulated: bool) -> Function
     try:
         probing.run()
         if probing.seen and not simulated:
-            largest = max((seen.case for seen in probing.seen), key=lambda case: case.flops)
+            largest = max((seen.case for seen in probing.seen), key=lambda case: case.cost)
             checker.stage(largest)
             races.look_for_race(checker, largest, PROBE_SLOT, pace.forecast(largest))
             races.look_for_leaks(checker, probing.seen[0].case.with_steps(1))
         verdict = checker.verdict(name)
     except StoppedError as stop:
+        stop = smallest_failure(checker, stop, probing.seen)
         remaining, problems = _small(probing.remaining), _small(_problems(checker, name))
         verdict = explained(checker, name, stop, probing.seen, remaining, problems)
     notes = tuple(probing.notes()) if verdict.status.agrees else ()
@@ -203,7 +212,7 @@ def _at_full_size(
             found = check_problem(checker, problem, pace, patient)
             cases = verdict.cases + found.cases
             verdict = replace(checker.verdict(name), cases=cases, steps=found.steps)
-            notes += filter(None, [found.note])
+            notes += found.notes
             check = replace(check, too_slow_to_time=found.too_slow_to_time)
     except StoppedError as stop:
         verdict = explained(checker, name, stop)

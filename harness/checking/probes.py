@@ -1,5 +1,6 @@
 """One function's probe cases: each in a shape that the plugin supports, and one of every kind."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -30,6 +31,7 @@ class Probing:
     simulated: bool
     seen: list[Observation] = field(default_factory=list)
     limited: bool = False
+    _too_large: float = math.inf
     _passed: set[tuple[str, str]] = field(default_factory=set)
     _too_slow: list[tuple[str, str]] = field(default_factory=list)
     _unfitting: list[tuple[str, str]] = field(default_factory=list)
@@ -41,15 +43,14 @@ class Probing:
     def run(self) -> None:
         """Raises `StoppedError` on a failure, or if a kind of probe could not be asked."""
         for case in self.remaining:
-            self.checker.stage(case)
-            reply, observation = self.checker.run(case)
-            if case.next_call:
-                following = case.next_call(observation.output)
-                self.checker.stage(following)
-                self.checker.run(following)
-            self.seen.append(observation)
-            self.pace.add(case, reply.seconds[0])
-            self._passed.add((case.dtype, case.kind))
+            try:
+                self._ask(case)
+            except StoppedError as stop:
+                if stop.status is not Status.OUT_OF_MEMORY or not self._is_optional(case):
+                    raise
+                self._too_slow.append((case.dtype, case.kind))
+                self._too_large = case.cost
+                self.checker.start(watch_files=True)
         self.checker.current = None
         if kinds := self._kinds_without_a_pass(self._too_slow):
             raise StoppedError(
@@ -58,6 +59,8 @@ class Probing:
             )
         if self.seen and ORDINARY in self._kinds_without_a_pass(self._unfitting):
             raise StoppedError(Status.UNPROVEN, NOTHING_FITS)
+        if self.seen and (gap := self.checker.suite.spec.unproven(self.seen)):
+            raise StoppedError(Status.UNPROVEN, gap)
 
     def notes(self) -> Iterator[str]:
         if self._too_slow:
@@ -65,6 +68,24 @@ class Probing:
             yield f"{self.function} is too slow for {cases}, each a larger form of one that passed."
         if self.seen and (kinds := self._kinds_without_a_pass(self._unfitting)):
             yield f"No probe of {self.function} with {listed(kinds)} fits its limit."
+        yield from self.checker.suite.spec.remarks(self.seen) if self.seen else ()
+
+    def _ask(self, case: Case) -> None:
+        self.checker.stage(case)
+        reply, observation = self.checker.run(case)
+        if case.next_call:
+            following = case.next_call(observation.output)
+            self.checker.stage(following)
+            self.checker.run(following)
+        self.seen.append(observation)
+        self.pace.add(case, reply.seconds[0])
+        self._passed.add((case.dtype, case.kind))
+
+    def _is_optional(self, case: Case) -> bool:
+        """Whether it is a larger form of a kind that has passed, and past the user's own size."""
+        suite = self.checker.suite
+        own = max(suite.case(problem).cost for problem in suite.problems_of(self.function))
+        return (case.dtype, case.kind) in self._passed and case.cost > own
 
     def _kinds_without_a_pass(self, skipped: list[tuple[str, str]]) -> list[str]:
         # A dtype that it supports in no shape is outside its limit, and no gap.
@@ -80,14 +101,16 @@ class Probing:
             if case is None:
                 self._unfitting.append(key)
                 continue
-            if self.simulated and (case.flops > _SIMULATED_FLOPS or case.steps > _SIMULATED_STEPS):
+            if self.simulated and (case.cost > _SIMULATED_FLOPS or case.steps > _SIMULATED_STEPS):
                 continue
             patience = 0.8 * suite.options.timeout
             if key in self._passed:
                 if case is not original and case.work > max(_LARGE_RESHAPED_FLOPS, original.work):
                     continue
                 patience = min(_PATIENCE_SECONDS, patience / 2)
-            if not self.simulated and self.pace.exceeds(self.checker, case, patience):
+            if (key in self._passed and case.cost >= self._too_large) or (
+                not self.simulated and self.pace.exceeds(self.checker, case, patience)
+            ):
                 self._too_slow.append(key)
             elif case.steps <= 1 or suite.expected(case).conclusive:
                 yield case

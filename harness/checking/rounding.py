@@ -5,96 +5,157 @@ it is, and so does that of a narrower type, whose steps are too coarse to notice
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from statistics import median
+from typing import TypeAlias
 
 import numpy as np
 
-from harness import allowance
+from harness import allowance, noise
 from harness.spec import Case, Expected, Spec
-from harness.trees import Floats, Tree, arrays, leaves
+from harness.trees import Floats, Tree, arrays, distance, is_inexact, leaves, same_form
+
+Caller: TypeAlias = Callable[[Case, Tree], Tree]
+"""Gives the plugin's output for a case if it is shaped as the tree, and otherwise `None`."""
 
 # By the type's bits: many of its roundings, and far less than one of the next narrower type's.
 _MOVES = {16: 2.0**-7, 32: 2.0**-20, 64: 2.0**-36}
 _LARGE_MOVE = 2.0**-5
-_TRIALS = 8
 _REDRAWN = 0.5
+# The fewer elements an error lies in, the likelier it is to recur or to vanish by chance.
+_TRIALS_FOR_FEW, _TRIALS, _TRIALS_FOR_MANY = 40, 8, 2
+_FEW, _MANY = 8, 200
 
 
-def is_rounding(
-    spec: Spec, case: Case, expected: Expected, output: Tree, call: Callable[[Case], Tree]
-) -> bool:
-    """`call` gives the plugin's output for a case like this one, or `None` if that fails."""
-    wrong = [np.any(np.abs(error) > allowed) for error, allowed in _errors(output, expected)]
+@dataclass(frozen=True)
+class _Errors:
+    """Of one array."""
 
-    def errors(got: Tree, want: Tree) -> list[Floats]:
-        """Of the arrays that were wrong; none if the call failed."""
-        if got is None:
-            return []
-        parts = _errors(got, Expected(want, expected.allowance))
-        return [error for (error, _), was_wrong in zip(parts, wrong, strict=True) if was_wrong]
+    signed: Floats
+    allowed: Floats
+    want: Floats
 
-    first, again = errors(output, expected.value), errors(call(case), expected.value)
-    # A race, or state kept between calls, changes the error too, with no move at all.
-    if not again or max(map(_change, first, again)) > 0.01:
-        return False
-
-    def is_redrawn(move: float) -> bool:
-        rng, trials = np.random.default_rng(0), []
-        for _ in range(_TRIALS):
-            moved = case.with_arguments(allowance.moved(case.arguments, move, rng))
-            trials.append(errors(call(moved), spec.exact(moved)))
-        return all(trials) and all(map(_is_redrawn, first, *trials))
-
-    if is_redrawn(_MOVES[np.finfo(case.dtype).bits]):
-        return True
-    # Small terms that are added to a large value round alike, or vanish, after a small move too.
-    reach = max(len(np.atleast_1d(array)) for array in arrays(case.arguments)) ** 0.5 / 4
-    if not _is_within(output, expected, reach):
-        return False
-    if magnified := spec.magnified(case):
-        got = call(magnified)
-        return got is not None and _is_within(got, spec.expect(magnified), reach)
-    return is_redrawn(_LARGE_MOVE)
+    def within(self, allowances: float = 1.0) -> bool:
+        return bool(np.all(np.abs(self.signed) <= allowances * self.allowed))
 
 
 def lost_digits(case: Case, expected: Expected, output: Tree) -> int | None:
     """How many it loses; `None` if an array keeps under a third, against its largest value."""
-    if not case.dtype or np.dtype(case.dtype).kind not in "fc":
-        return None
-    lost, parts = 1, zip(_errors(output, expected), leaves(expected.value), strict=True)
-    for (error, allowed), (_, want) in parts:
-        if np.all(np.abs(error) <= allowed):
-            continue
-        largest = np.max(np.abs(want), where=np.isfinite(want), initial=0)
-        worst, noise = np.abs(error).max(), np.max(allowed) / allowance.MARGIN
-        if not (noise and worst <= largest * float(np.finfo(case.dtype).eps) ** (1 / 3)):
+    lost = 0
+    for errors in (errors for errors in _errors(output, expected) if not errors.within()):
+        if not is_inexact(errors.want):
             return None
-        lost = max(lost, round(math.log10(worst / noise)))
+        worst = np.max(np.abs(errors.signed), where=np.isfinite(errors.allowed), initial=0)
+        widest = np.max(errors.allowed, where=np.isfinite(errors.allowed), initial=0)
+        largest, unit = noise.largest(errors.want), allowance.roundoff(case.dtype)
+        if largest <= widest:  # It is all zeros, which have no digits of their own.
+            largest = noise.largest(case.arguments)
+            widest = max(widest, allowance.MARGIN * unit * largest)
+        if not (widest and worst <= largest * (2 * unit) ** (1 / 3)):
+            return None
+        if worst > widest:
+            lost = max(lost, round(math.log10(allowance.MARGIN * worst / widest)))
     return lost
 
 
-def _is_within(output: Tree, expected: Expected, allowances: float) -> bool:
-    parts = _errors(output, expected)
-    return all(np.all(np.abs(error) <= allowances * allowed) for error, allowed in parts)
+def is_rounding(spec: Spec, case: Case, expected: Expected, output: Tree, call: Caller) -> bool:
+    first = _errors(output, expected)
+    wrong = [index for index, errors in enumerate(first) if not errors.within()]
+    if (repeated := call(case, output)) is None:
+        return False
+    again = _errors(repeated, expected)
+    # A race, or state kept between calls, changes the error too, with no move at all.
+    if max(_change(first[index].signed, again[index].signed) for index in wrong) > 0.01:
+        return False
+    if not noise.has_movable_array(case.arguments) and arrays(case.arguments):
+        # Nothing can be moved, so only the error's size speaks for it.
+        return all(errors.within(allowance.roundoff(case.dtype) ** -0.2) for errors in first)
+
+    def is_redrawn(move: float) -> bool:
+        spread = min(_spread(first[index].signed) for index in wrong)
+        count = (
+            _TRIALS_FOR_FEW if spread <= _FEW else _TRIALS_FOR_MANY if spread > _MANY else _TRIALS
+        )
+        trials = []
+        for trial in _trials(spec, case, expected.value, move, count, call):
+            if trial is None:
+                return False
+            trials.append(trial)
+            verdicts = (_is_redrawn(first[i].signed, [t[i] for t in trials]) for i in wrong)
+            if len(trials) >= min(count, _TRIALS) and all(verdicts):
+                return True
+        return False
+
+    if is_redrawn(_MOVES[np.finfo(case.dtype).bits]):
+        return True
+    # Small terms that are added to a large value round alike, or vanish, after a small move too.
+    reach = max((len(np.atleast_1d(a)) for a in arrays(case.arguments)), default=0) ** 0.5 / 4
+    if not all(errors.within(reach) for errors in first):
+        return False
+    if magnified := spec.magnified(case):
+        got = call(magnified, output)
+        return got is not None and all(
+            e.within(reach) for e in _errors(got, spec.expect(magnified))
+        )
+    return is_redrawn(_LARGE_MOVE)
 
 
-def _is_redrawn(before: Floats, *after: Floats) -> bool:
-    size = median(_norm(error) for error in after) / _norm(before)
+def _trials(
+    spec: Spec, case: Case, form: Tree, move: float, count: int, call: Caller
+) -> Iterator[list[Floats] | None]:
+    """Each array's errors on moved inputs; `None` where the plugin failed on them."""
+    rng = np.random.default_rng(0)
+    for _ in range(count):
+        moved = case.with_arguments(noise.moved(case.arguments, move, int(rng.integers(2**63))))
+        if (want := spec.exact(moved)) is None or not same_form(want, form):
+            continue  # The move broke a precondition, or changed a length.
+        got = call(moved, want)
+        yield None if got is None else [_signed(g, w) for g, w in _pairs(got, want)]
+
+
+def _is_redrawn(before: Floats, after: list[Floats]) -> bool:
     # An error that vanishes belonged to those exact values, and is no rounding either.
-    return median(_change(before, error) for error in after) >= _REDRAWN and 0.02 < size < 50
+    if _spread(before) > _FEW:
+        size = median(map(_norm, after)) / _norm(before)
+        return median(_change(before, error) for error in after) >= _REDRAWN and 0.02 < size < 50
+    changed = [error for error in after if _change(before, error) >= _REDRAWN]
+    alike = [error for error in after if 0.02 < _norm(error) / _norm(before) < 50]
+    return len(changed) >= max(2, len(after) / 8) and len(alike) >= 2
+
+
+def _errors(output: Tree, expected: Expected) -> list[_Errors]:
+    pairs = zip(leaves(expected.value), leaves(expected.allowance), strict=True)
+    allowances = [np.asarray(allowed) for (_, want), (_, allowed) in pairs if _is_number(want)]
+    return [
+        _Errors(np.where(np.isinf(allowed), 0.0, _signed(got, want)), allowed, want)
+        for (got, want), allowed in zip(_pairs(output, expected.value), allowances, strict=True)
+    ]
+
+
+def _pairs(output: Tree, value: Tree) -> Iterator[tuple[Floats, Floats]]:
+    for (_, got), (_, want) in zip(leaves(output), leaves(value), strict=True):
+        if _is_number(want):
+            yield np.asarray(got), np.asarray(want)
+
+
+def _is_number(leaf: Tree) -> bool:
+    return not (leaf is None or isinstance(leaf, str))
 
 
 @np.errstate(all="ignore")
-def _errors(output: Tree, expected: Expected) -> list[tuple[Floats, Floats]]:
-    """Each array's errors and allowances. A NaN or an infinity that matches has no error."""
-    found = []
-    trees = map(leaves, [output, expected.value, expected.allowance])
-    for (_, got), (_, want), (_, allowed) in zip(*trees, strict=True):
-        same = (got == want) | (np.isnan(got) & np.isnan(want))
-        error = np.where(same, 0.0, np.subtract(got, want, dtype=np.result_type(got, want, float)))
-        found.append((np.where(np.isnan(error), np.inf, error), np.asarray(allowed)))
-    return found
+def _signed(got: Floats, want: Floats) -> Floats:
+    """A NaN or an infinity that matches has no error."""
+    gaps = distance(got, want)
+    if not is_inexact(want):
+        return gaps
+    signed = np.subtract(got, want, dtype=np.result_type(got, want, float))
+    return np.where((gaps > 0) & np.isfinite(gaps), signed, gaps)
+
+
+def _spread(error: Floats) -> int:
+    """How many elements hold most of an error."""
+    return int(np.count_nonzero(np.abs(error) >= 0.1 * np.abs(error).max()))
 
 
 def _norm(error: Floats) -> float:

@@ -1,37 +1,55 @@
 """What every plugin in a run is asked, and the reference's answers, each worked out once."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from harness.contract import Workload
+from harness.contract import Implementation, Workload
 from harness.errors import unknown
 from harness.options import Options
-from harness.selecting.registry import load_spec
-from harness.spec import Case, Expected, Interface, Problem, Settings
+from harness.selecting.candidates import Catalogue
+from harness.selecting.registry import open_spec
+from harness.spec import Case, Expected, Interface, Problem, Settings, Spec
 
 
 class Suite:
-    def __init__(self, workload: Workload, settings: Settings, options: Options) -> None:
-        self.workload, self.settings, self.options = workload, settings, options
-        self.spec = load_spec(workload)
+    def __init__(
+        self,
+        workload: Workload,
+        settings: Settings,
+        options: Options,
+        objects: Sequence[Implementation] = (),
+        like: "Suite | None" = None,
+    ) -> None:
+        """`objects` are plugins from Python. `like` is a suite of the same run, to share a spec."""
+        self.workload, self.options = workload, options
+        self.cancelled: threading.Event = like.cancelled if like else threading.Event()
+        """Set this to kill every worker that is busy with the run."""
+        self.spec: Spec = (
+            like.spec if like else open_spec(workload, settings, options, self.cancelled)
+        )
+        self.catalogue = Catalogue(workload, self.spec.implementations(), objects)
         if settings.function not in (None, *self.spec.functions):
             raise unknown("function", settings.function or "", self.spec.functions)
+        self.settings: Settings = self.spec.resolved(settings)
         self.functions = [name for name in self.spec.functions if settings.function in (None, name)]
-        self.problems = [p for p in self.spec.problems(settings) if p.function in self.functions]
+        problems = self.spec.problems(self.settings)
+        self.problems = [problem for problem in problems if problem.function in self.functions]
         """Those to time."""
-        self.cancelled = threading.Event()
-        """Set this to kill every worker that is busy with the suite."""
+        self._advisories: dict[str, list[Case]] = {}
         self._data_lock, self._reference_lock = threading.RLock(), threading.Lock()
+
+    def close(self) -> None:
+        self.spec.close()
 
     @property
     def interface(self) -> Workload | Interface:
         """What a plugin's process is told of the workload."""
-        return self.workload
+        return self.spec.interface() or self.workload
 
     @property
     def required(self) -> list[str]:
@@ -40,10 +58,13 @@ class Suite:
         return sorted({functions[name].default_uses or name for name in self.functions})
 
     def varied(self, name: str, value: Any) -> "Suite":
-        """The same suite, with one setting or option changed."""
-        if hasattr(self.options, name):
-            return Suite(self.workload, self.settings, replace(self.options, **{name: value}))
-        return Suite(self.workload, replace(self.settings, **{name: value}), self.options)
+        """The same suite, with the number of threads or one setting changed."""
+        settings, options = self.settings, self.options
+        if name == "threads":
+            options = replace(options, threads=value)
+        else:
+            settings = settings.varied(name, value)
+        return Suite(self.workload, settings, options, self.catalogue.objects, like=self)
 
     def functions_with(self, problem: Problem) -> list[str]:
         """Those whose verdicts stand in a problem's row: its own, and any that are not timed."""
@@ -59,6 +80,12 @@ class Suite:
         """Smallest first, so that the first failure is the smallest."""
         with self._data_lock:
             return [case for case in self._probes if case.function == function]
+
+    def advisories(self, function: str) -> list[Case]:
+        with self._data_lock:
+            if function not in self._advisories:
+                self._advisories[function] = list(self.spec.advisories(function))
+            return self._advisories[function]
 
     def case(self, problem: Problem) -> Case:
         with self._data_lock:

@@ -21,7 +21,8 @@ def call_unjudged(
     if not resume:
         session.stage(slot, case.function, case.arguments)
     reply = session.call(slot, Request(case.step_count, audit=not resume, resume=resume))
-    flaw = flaw_of_form(interface.functions[case.function], case.dtype, like, reply.outputs[0])
+    output = interface.conformed(case, reply.outputs[0])
+    flaw = flaw_of_form(interface.functions[case.function], case.dtype, like, output)
     if flaw or reply.violation:
         raise StoppedError(Status.WRONG, flaw or reply.violation)
-    return reply.outputs[0], reply.seconds[0]
+    return output, reply.seconds[0]

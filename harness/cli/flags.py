@@ -11,7 +11,7 @@ from typer.core import TyperCommand
 from harness.contract import Workload
 from harness.flags import File, Flag, Switch, flag_name
 from harness.options import DEFAULT_WORKLOAD, OUTPUT, SWEEP_BUDGET, Options
-from harness.selecting.registry import discover
+from harness.selecting.registry import find_workload
 
 
 class GroupedHelp(TyperCommand):
@@ -34,7 +34,7 @@ def chosen_workload(arguments: Sequence[str]) -> Workload:
     for word, following in zip(arguments, [*arguments[1:], name], strict=True):
         if word == "--workload" or word.startswith("--workload="):
             name = word.partition("=")[2] or following
-    return discover().workload(name)
+    return find_workload(name)
 
 
 def with_flags(command: Callable[..., Any], workload: Workload) -> Callable[..., Any]:
@@ -58,7 +58,7 @@ def with_flags(command: Callable[..., Any], workload: Workload) -> Callable[...,
 def files_read(workload: str, keywords: dict[str, Any]) -> list[str | None]:
     from harness.keywords import settings_type
 
-    flags = settings_type(discover().workload(workload)).flags()
+    flags = settings_type(find_workload(workload)).flags()
     files = [keywords.get(name) for name, flag, _ in flags if isinstance(flag.type, File)]
     return [*files, keywords.get("baseline"), workload]
 
@@ -75,6 +75,7 @@ def _parameter(command: str, name: str, flag: Flag, default: Any) -> inspect.Par
             default = SWEEP_BUDGET if (command, name) == ("sweep", "budget") else default
             help += f" [default: {flag.type.write(option, default)[-1]}]"
         text = Option(option, metavar=flag.type.metavar, help=help, rich_help_panel=flag.group)
-        annotation = Annotated[str | None, text]
+        given: Any = list[str] if flag.type.repeats else str
+        annotation = Annotated[given | None, text]
     kind = inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(name, kind, default=None, annotation=annotation)

@@ -18,6 +18,7 @@ Impls = Annotated[
         "--impl",
         metavar="NAME|FILE|FOLDER",
         help="A registered name, a .py file, a notebook or a folder of them. May be repeated. "
+        "With a workload of your own, FILE:FUNCTION or MODULE:FUNCTION too. "
         "[default: every available implementation]",
         rich_help_panel=PLUGINS,
     ),
@@ -25,7 +26,10 @@ Impls = Annotated[
 Workload = Annotated[
     str,
     Option(
-        metavar="NAME", help="mlp, logistic, vector, or an installed one.", rich_help_panel=PLUGINS
+        metavar="NAME|FILE",
+        help="mlp, logistic, vector, an installed one, "
+        "or a .py file with a reference and inputs of your own.",
+        rich_help_panel=PLUGINS,
     ),
 ]
 Json = Annotated[

@@ -9,15 +9,19 @@ from typer import Argument
 
 def new(
     name: Annotated[
-        str, Argument(metavar="NAME", help="The plugin's name, and the folder to make for it.")
+        str, Argument(metavar="NAME", help="A file, as in mine.py, or else a package's folder.")
     ],
 ) -> None:
-    """Start a package with a working mlp plugin and its tests.
+    """Start a file for a function of your own, or a package with an mlp plugin and its tests.
 
-    It overwrites nothing. Example: harness new my-kernel
+    It overwrites nothing. Examples: harness new zscore.py, harness new my-kernel
     """
-    from harness.scaffold import create_package
+    from harness.scaffold import create_package, create_workload
 
+    if name.endswith(".py"):
+        create_workload(Path(name))
+        print(f"Wrote {name}\n\nNext:\n  harness compare --workload {shlex.quote(name)}")
+        return
     folder = Path(name)
     for path in create_package(folder):
         print(f"Wrote {path}")

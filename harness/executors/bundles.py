@@ -29,6 +29,8 @@ class Bundle:
 
     @property
     def needs_gpu(self) -> bool:
+        if re.search(rb"cupy|numba\.cuda", self.candidate.implementation.pickled):
+            return True
         imports_one = any(re.search(_GPU_IMPORT, source) for source in self.files.values())
         return self.candidate.implementation.gpu or imports_one
 

@@ -97,7 +97,10 @@ class Cluster:
         self, job: Any, suite: Suite, group: list[Candidate], more: Any, worker: str | None = None
     ) -> Any:
         bundles = [Bundle.pack(candidate) for candidate in group]
-        recipe = distributed.protocol.pickle.dumps((suite.workload, suite.settings, suite.options))
+        definition = suite.workload.definition
+        files = Bundle.pack(Candidate(definition, "")) if definition else None
+        parts = suite.workload, files, suite.settings, suite.options
+        recipe = distributed.protocol.pickle.dumps(parts)
         gpu = self._has_gpu and any(bundle.needs_gpu for bundle in bundles)
         return self._client.submit(
             partial(job, recipe, bundles, more),  # Or Dask would rebuild their dataclasses.
@@ -137,7 +140,11 @@ async def _declare_gpu(dask_worker: Any) -> bool:
 @lru_cache(maxsize=1)
 def _suite(recipe: bytes) -> Suite:
     """A worker's jobs share the reference's answers."""
-    return Suite(*pickle.loads(recipe))
+    workload, files, settings, options = pickle.loads(recipe)
+    if files:
+        folder = Path(tempfile.mkdtemp(dir=distributed.get_worker().local_directory))
+        workload = replace(workload, definition=files.unpack(folder).implementation)
+    return Suite(workload, settings, options)
 
 
 def _host_lock() -> Any:

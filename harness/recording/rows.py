@@ -22,7 +22,7 @@ def describe_problem(suite: Suite, problem: Problem) -> ProblemInfo:
         suite.workload.name,
         problem.function,
         problem.label,
-        dict(problem.settings),
+        {**problem.settings, **(problem.identify(case) if problem.identify else {})},
         case.steps if case.has_steps else None,
         case.flops,
         problem.bytes_moved,

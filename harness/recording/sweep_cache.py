@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -10,42 +11,35 @@ from pathlib import Path
 from harness import machine
 from harness.checking.plugin import Check
 from harness.checking.suite import Suite
+from harness.contract import Implementation
 from harness.errors import UsageError
 from harness.files import write_atomically
 from harness.paths import cache_folder, shown
+from harness.recording.rows import describe_problem
 from harness.results import storage
 from harness.results.records import Comparison, Results
 from harness.selecting import sources
 from harness.selecting.candidates import Candidate
 
 # Compilers and linkers open these where Python cannot see it.
-_NATIVE = {
-    ".c",
-    ".cc",
-    ".cpp",
-    ".cu",
-    ".cuh",
-    ".h",
-    ".hpp",
-    ".ptx",
-    ".cubin",
-    ".so",
-    ".dylib",
-    ".dll",
-}
+_NATIVE = re.compile(r"\.(c|cc|cpp|cu|cuh|h|hpp|ptx|cubin|so|dylib|dll)")
 
 
 class SweepCache:
     """Its name covers what is known beforehand. The files that plugins use are listed inside."""
 
     def __init__(self, suite: Suite, candidates: Sequence[Candidate]) -> None:
-        files = [file for candidate in candidates for file in _known_files(candidate)]
+        files = [
+            file for candidate in candidates for file in _known_files(candidate.implementation)
+        ]
+        files += _known_files(suite.workload.definition) if suite.workload.definition else ()
         files += sources.package_files(__name__) + sources.package_files(suite.workload.module)
         identity = [
             [problem.settings for problem in suite.problems],
             suite.settings.words("sweep"),
             replace(suite.options, seed=0),
             candidates,
+            [candidate.implementation.pickled for candidate in candidates],
             sources.digests(files),
             machine.describe_machine(),
         ]
@@ -59,9 +53,12 @@ class SweepCache:
                 self._saved = storage.from_json(document["results"], self._path).comparisons
                 self._sources = document["sources"]
 
-    def at(self, size: int | None, checks: Mapping[str, Check]) -> list[Comparison]:
-        """What was saved for a size, unless other plugins failed then than fail now."""
+    def at(self, suite: Suite, size: int | None, checks: Mapping[str, Check]) -> list[Comparison]:
+        """What was saved for a size, unless its data or the plugins that fail have changed."""
         found = [comparison for comparison in self._saved if comparison.size == size]
+        if any(problem.identify for problem in suite.problems) and found:
+            now = [describe_problem(suite, problem).settings for problem in suite.problems]
+            found = found if all(c.problem.settings in now for c in found) else []
         failed = {row.name for c in found for row in c.rows if row.status.failed}
         failing = {
             name
@@ -95,10 +92,12 @@ class SweepCache:
             self._path.unlink()
 
 
-def _known_files(candidate: Candidate) -> Iterator[Path]:
-    module = candidate.implementation.module
-    if not sources.is_file(candidate.implementation):
+def _known_files(implementation: Implementation) -> Iterator[Path]:
+    module = implementation.module
+    if not sources.is_file(implementation):
         yield from sources.package_files(module)
         return
     yield from sources.with_neighbours(Path(module))
-    yield from sorted(file for file in Path(module).parent.iterdir() if file.suffix in _NATIVE)
+    yield from sorted(
+        file for file in Path(module).parent.iterdir() if _NATIVE.fullmatch(file.suffix)
+    )

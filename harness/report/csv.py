@@ -28,14 +28,14 @@ def render(results: Sequence[Results]) -> str:
     writer = csv.DictWriter(buffer, _COLUMNS)
     writer.writeheader()
     for number, run in enumerate(across.in_order(results), 1):
-        for record in _records(run):
+        for record in records(run):
             writer.writerow({"run": number} | {key: _inert(v) for key, v in record.items()})
     return buffer.getvalue()
 
 
 def render_sheet(results: Results) -> str:
     """A line for each implementation or file, with a verdict and a speed-up for each function."""
-    figures, records = figures_by_function(results), list[dict[str, object]]()
+    figures, sheet = figures_by_function(results), list[dict[str, object]]()
     timed = {function for _, function in figures}
     rows = findings.deciding_rows(results)
     functions = list(dict.fromkeys(name for row in rows for name in row.functions))
@@ -51,19 +51,19 @@ def render_sheet(results: Results) -> str:
                 )
         lines = findings.explanation(row)
         reasons = [text for label, text in lines if label == "cause"] or [row.detail]
-        records.append(record | {"reason": "; ".join(reasons)})
-    records += [
+        sheet.append(record | {"reason": "; ".join(reasons)})
+    sheet += [
         {"implementation": name, "verdict": "left out", "reason": reason}
         for name, reason in results.left_out.items()
     ]
     buffer = io.StringIO()
-    writer = csv.DictWriter(buffer, list(records[0]))
-    writer.writerow({key: _inert(key) for key in records[0]})
-    writer.writerows({key: _inert(value) for key, value in each.items()} for each in records)
+    writer = csv.DictWriter(buffer, list(sheet[0]))
+    writer.writerow({key: _inert(key) for key in sheet[0]})
+    writer.writerows({key: _inert(value) for key, value in each.items()} for each in sheet)
     return buffer.getvalue()
 
 
-def _records(results: Results) -> Iterator[dict[str, object]]:
+def records(results: Results) -> Iterator[dict[str, object]]:
     failures = {
         (row.name, comparison.problem.function): row
         for comparison in results.comparisons

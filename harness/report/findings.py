@@ -9,7 +9,7 @@ from harness.report import units
 from harness.results import statistics
 from harness.results.crossovers import crossovers
 from harness.results.gate import Change, against_baseline
-from harness.results.records import Comparison, Machine, Results, Row, Status, Verdict
+from harness.results.records import Comparison, Machine, ProblemInfo, Results, Row, Status, Verdict
 from harness.results.statistics import Estimate, Summary
 
 FAILURES = {str(status) for status in Status if status.failed} | {"missing", "regression"}
@@ -25,7 +25,7 @@ def shareable(text: str) -> str:
 
 def heading(results: Results) -> str:
     problems = [comparison.problem for comparison in results.comparisons]
-    subjects = list(dict.fromkeys(f"{p.workload} on {p.name}" for p in problems))
+    subjects = list(dict.fromkeys(map(_title, problems)))
     if results.varied:
         labels = [problem.label.split(", ") for problem in problems]
         fixed = [part for part in labels[0] if all(part in label for label in labels)]
@@ -33,6 +33,17 @@ def heading(results: Results) -> str:
     if len({problem.label for problem in problems}) > 1:
         return listed(subjects)
     return f"{listed(subjects)}: {problems[0].label}"
+
+
+def _title(problem: ProblemInfo) -> str:
+    if problem.name not in problem.function.split(", "):
+        return f"{problem.workload} on {problem.name}"
+    # A user's own function has no problem but its inputs.
+    return (
+        problem.name
+        if problem.name == problem.workload
+        else f"{problem.name} in {problem.workload}"
+    )
 
 
 def subject(results: Results, comparison: Comparison) -> str:

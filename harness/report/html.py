@@ -15,14 +15,7 @@ from harness.results.records import Results
 def render(results: Sequence[Results]) -> str:
     runs = across.in_order(results)
     palette, together = palette_of(runs), across.overview(runs)
-    environment = Environment(
-        loader=PackageLoader("harness.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_shareable,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates()
     environment.filters["svg"] = lambda chart: Markup(svg(chart))
     environment.filters["base64"] = lambda content: b64encode(content).decode()
     environment.globals.update(
@@ -36,6 +29,17 @@ def render(results: Sequence[Results]) -> str:
         runs=[(run, sections.of_run(run, palette)) for run in runs],
         together=together,
         overview=together and sections.of_overview(together, palette),
+    )
+
+
+def templates() -> Environment:
+    return Environment(
+        loader=PackageLoader("harness.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shareable,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
 
 

@@ -8,7 +8,7 @@ from harness.errors import UsageError
 from harness.files import write_atomically
 from harness.report import across, findings
 from harness.report.charts import bars, curves
-from harness.report.charts.canvas import Chart, poster
+from harness.report.charts.canvas import Chart, Poster, poster
 from harness.report.palette import Palette, palette_of
 from harness.results.records import Results
 
@@ -18,6 +18,14 @@ def save(results: Sequence[Results], path: Path) -> None:
 
 
 def render(results: Sequence[Results]) -> bytes:
+    return figure(results).png()
+
+
+def has_charts(results: Results) -> bool:
+    return bool(_charts(results, palette_of([results]), alone=True))
+
+
+def figure(results: Sequence[Results]) -> Poster:
     """Each comparison's speed-ups and each sweep's scaling curves, over their provenance."""
     runs = across.in_order(results)
     palette = palette_of(runs)

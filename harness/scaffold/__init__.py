@@ -1,7 +1,8 @@
-"""The package that `harness new` writes."""
+"""What `harness new` writes: a plugin's package, or a file for a function of one's own."""
 
 import keyword
 import re
+import shlex
 import shutil
 from importlib.resources import files
 from importlib.util import find_spec
@@ -19,6 +20,14 @@ _LAYOUT = {
     "mlp.py": "src/{module}/mlp.py",
     "test_plugin.py": "tests/test_plugin.py",
 }
+
+
+def create_workload(path: Path) -> None:
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(_rendered("workload.py", file=shlex.quote(str(path))))
+    except FileExistsError:
+        raise UsageError(f"{path} already exists; choose another name.") from None
 
 
 def create_package(folder: Path) -> list[Path]:
@@ -41,11 +50,14 @@ def create_package(folder: Path) -> list[Path]:
         raise UsageError(f"Cannot make {folder}: {error.strerror}.") from None
     try:
         for path, source in paths.items():
-            text = files(__name__).joinpath("templates", f"{source}.jinja").read_text("utf-8")
             path.parent.mkdir(parents=True, exist_ok=True)
-            template = Template(text, keep_trailing_newline=True)
-            path.write_text(template.render(name=name, module=module), "utf-8")
+            path.write_text(_rendered(source, name=name, module=module), "utf-8")
     except OSError as error:
         shutil.rmtree(folder)
         raise UsageError(f"Cannot write {folder}: {error.strerror}.") from None
     return list(paths)
+
+
+def _rendered(source: str, **values: str) -> str:
+    text = files(__name__).joinpath("templates", f"{source}.jinja").read_text("utf-8")
+    return str(Template(text, keep_trailing_newline=True).render(values))

@@ -1,11 +1,14 @@
 """Discovery: what the installed packages register. It imports no plugin."""
 
 import inspect
+import os
+import threading
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pluggy
@@ -13,11 +16,14 @@ import pluggy
 from harness import hookspecs
 from harness.contract import Implementation, Workload
 from harness.errors import PluginError, UsageError, describe, unknown
+from harness.paths import expanded, shown
 
 if TYPE_CHECKING:
-    from harness.spec import Spec
+    from harness.options import Options
+    from harness.spec import Settings, Spec
 
 BUILT_IN = "harness_implementations"
+ANY_FUNCTION = "harness.workloads.function.spec"
 
 
 @dataclass
@@ -64,6 +70,34 @@ def discover() -> Registry:
             registry.implementations += implementations
             registry.workloads += workloads
     return registry
+
+
+def find_workload(word: str) -> Workload:
+    """A registered name, or a `.py` file with a `reference` and `inputs`."""
+    path = expanded(word)
+    if word in {record.name for record in discover().workloads}:
+        return discover().workload(word)
+    if Path(f"{path}.py").is_file():
+        raise UsageError(f"There is no workload called {word!r}; did you mean {word}.py?")
+    if not (word.endswith(".py") or path.is_file()):
+        return discover().workload(word)
+    if not (path.suffix == ".py" and path.is_file()):
+        raise UsageError(
+            f"{word} is not a .py file." if path.exists() else f"There is no file {word}."
+        )
+    path = Path(os.path.normpath(path.absolute()))
+    name = shown(path)
+    return Workload(name, ANY_FUNCTION, definition=Implementation(name, name, str(path)))
+
+
+def open_spec(
+    workload: Workload, settings: "Settings", options: "Options", cancelled: threading.Event
+) -> "Spec":
+    """The spec for one run, which must close it."""
+    if not workload.definition:
+        return load_spec(workload)
+    spec: Spec = import_module(workload.module).FunctionSpec(workload, settings, options, cancelled)
+    return spec
 
 
 def load_spec(workload: Workload) -> "Spec":

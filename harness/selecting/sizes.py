@@ -32,7 +32,7 @@ def choose_axis(
         raise unknown("setting to vary", name, dict.fromkeys([*defaults, *counts]))
     if not (sizes := sizes or defaults.get(name)):
         raise UsageError(f"--vary {name} has no default values; give --sizes.")
-    field = name if hasattr(settings, name) else _ALIASES.get(name, name)
+    field = _ALIASES.get(name, name) if hasattr(settings, _ALIASES.get(name, name)) else name
     return Axis(name, field, sorted(set(sizes)))
 
 

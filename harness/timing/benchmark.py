@@ -50,6 +50,7 @@ def in_groups(entries: Sequence[Entry]) -> list[list[Entry]]:
 
 def time_plugins(suite: Suite, entries: Sequence[Entry], progress: Progress) -> list[Timings]:
     """One result for each of the suite's problems."""
+    suite.spec.keep_quiet()
     merged: list[dict[str, Timing]] = [{} for _ in suite.problems]
     pictures: list[Pictures | None] = []
     for number, group in enumerate(in_groups(entries)):

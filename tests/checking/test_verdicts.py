@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import harness
+from harness import noise
 from harness.contract import Workload
 from harness.selecting.registry import discover
 from tests.faulty.edits import PREDICT, after_count, before_step
@@ -253,7 +254,6 @@ def test_a_sweep_varies_an_outside_workloads_own_axis(outside):
 
 
 def test_an_allowance_is_never_nan():
-    from harness import allowance
 
-    _, allowed = allowance.measure(lambda x: np.log(x), np.array([0.0, 0.5, -1.0]), "float32")
+    _, allowed = noise.measure(lambda x: np.log(x), np.array([0.0, 0.5, -1.0]), "float32")
     assert allowed[0] == allowed[2] == 0 < allowed[1] < 1e-5

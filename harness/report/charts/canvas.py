@@ -90,13 +90,28 @@ def png(chart: Chart) -> bytes:
         return _saved(_alone(chart), format="png", dpi=130)
 
 
-def poster(charts: Sequence[Chart], footer: Sequence[str]) -> bytes:
-    """One PNG: the charts under their titles, two abreast, and lines of small print."""
+class Poster(Figure):
+    """A figure that keeps its style wherever it is saved, and shows itself in a notebook."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        options.setdefault("dpi", 180)
+        with _styled():
+            super().savefig(*arguments, **options)
+
+    def png(self) -> bytes:
+        return _saved(self, format="png")
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return self.png(), {"width": round(100 * self.get_figwidth())}
+
+
+def poster(charts: Sequence[Chart], footer: Sequence[str]) -> Poster:
+    """The charts under their titles, two abreast, and lines of small print."""
     bands = [charts[start : start + 2] for start in range(0, len(charts), 2)]
     heights = [_TITLE + max(chart.full_height for chart in band) for band in bands]
     size = (len(bands[0]) * (WIDTH + _GAP) + _GAP, sum(heights) + 0.14 * len(footer) + _GAP)
     with _styled():
-        figure, top = Figure(size), size[1]
+        figure, top = Poster(size), size[1]
         inches = figure.dpi_scale_trans
         for band, height in zip(bands, heights, strict=True):
             for column, chart in enumerate(band):
@@ -108,7 +123,7 @@ def poster(charts: Sequence[Chart], footer: Sequence[str]) -> bytes:
             top -= height
         small_print = "\n".join(label(line, 72 * len(bands[0])) for line in footer)
         figure.text(_GAP + 0.08, top - 0.05, small_print, size=7.5, va="top", transform=inches)
-        return _saved(figure, format="png", dpi=180)
+    return figure
 
 
 def _alone(chart: Chart) -> Figure:

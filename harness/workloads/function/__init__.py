@@ -1,0 +1,1 @@
+"""The workload that a user's own function makes: a `reference`, and `inputs` for it."""
