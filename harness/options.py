@@ -74,10 +74,10 @@ class Options(Flags):
         _RUNS,
         group=_TIMING,
     )
-    precision: float = flag(
+    precision: float | None = flag(
         Percentage("PERCENT"),
-        "Stop early once every 95% interval is this narrow.",
-        0.02,
+        "Stop once every 95% interval is this narrow. [default: 3% for close rivals, up to 25%]",
+        None,
         _TIMED,
         group=_TIMING,
     )

@@ -47,6 +47,7 @@ def run(
         chosen = selection.candidates
         varied, plan = _plan_sizes(command, suite, executor, len(chosen))
         cache = SweepCache(suite, chosen) if varied else None
+        suite.pool.keeps = varied not in (None, "threads")
         finished: list[Comparison] = []
         checked: dict[str, tuple[Machine, Check]] = {}
 

@@ -54,6 +54,8 @@ class PluginProcess(Worker[WorkerSession]):
             environment |= simulation.environment
         if reason := missing(implementation):
             raise StoppedError(Status.UNAVAILABLE, reason)
+        self.first_calls: dict[int, float] = {}
+        """The longest that a first call has taken in each slot."""
         self._implementation, self._launched = implementation, perf_counter()
         self._scratch: TemporaryDirectory[str] | None = None
         super().__init__(session_type, environment, options.timeout, cancelled)

@@ -69,6 +69,8 @@ class Worker(Generic[Served]):
         self._closed = threading.Event()
         self._tail = b""
         self.printed = 0
+        self.idle = True
+        """False if its last request was cut short."""
         self._memory_limit = 0.8 * machine.free_memory()
 
         pipe = subprocess.PIPE
@@ -93,7 +95,7 @@ class Worker(Generic[Served]):
         pickle.dump(make, self._requests)
 
     def _request(self, name: str, *arguments: Any) -> Any:
-        self._pending = object()
+        self._pending, self.idle = object(), False
         try:
             pickling.send((name, arguments), self._requests)
             while not (message := pickle.load(self._replies)):  # An empty one is a heartbeat.
@@ -102,6 +104,7 @@ class Worker(Generic[Served]):
             raise self._cause_of_death() from None
         finally:
             self._pending, self._started = None, True
+        self.idle = True
         if isinstance(message[0], StoppedError):
             raise message[0]
         return message[0]
@@ -117,6 +120,11 @@ class Worker(Generic[Served]):
     def last_output(self) -> str:
         lines = self._tail.decode(errors="replace").strip().splitlines()
         return "\n".join(line[:200] for line in lines[-3:])
+
+    def resident_memory(self) -> int:
+        # On Windows the process may be a launcher, whose child does the work.
+        family = self._process.children() if os.name == "nt" else []
+        return sum(process.memory_info().rss for process in [self._process, *family])
 
     def suspend(self) -> None:
         """Stop its threads and its children, which could spin while another plugin is timed."""
@@ -190,9 +198,7 @@ class Worker(Generic[Served]):
         if self.printed > MAX_OUTPUT:
             return StoppedError(Status.CRASHED, f"stopped for printing over {MAX_OUTPUT >> 20} MB")
         with suppress(psutil.NoSuchProcess):
-            # On Windows the process may be a launcher, whose child does the work.
-            family = self._process.children() if os.name == "nt" else []
-            held = sum(process.memory_info().rss for process in [self._process, *family])
+            held = self.resident_memory()
             # What is free now counts too, since two plugins may be growing at once.
             if held > min(self._memory_limit, 4 * psutil.virtual_memory().available):
                 return StoppedError(Status.OUT_OF_MEMORY, f"stopped at {held / 1e9:.1f} GB")

@@ -120,6 +120,11 @@ class Session:
         self._audited = (replace(held), result) if steady else None
         return Reply(times, outputs, download, violation, waited, other_threads)
 
+    def clear(self) -> None:
+        """Free everything that is staged."""
+        self._slots.clear()
+        self._audited = None
+
     def find_shortcut(self, slot: int, replacing: Arguments, usual_seconds: float) -> str:
         self._audited = None
         staged = self._slots[slot].staged

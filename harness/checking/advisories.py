@@ -26,6 +26,7 @@ def advisory_note(checker: Checker, function: str, usual_seconds: float) -> str:
 
 
 def _difference(checker: Checker, case: Case, patience: float) -> str:
+    checker.role = None
     try:
         if not (checker.process and checker.process.alive):
             checker.start()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from harness.calling.launch import PluginProcess, WorkerSession
 from harness.calling.messages import Opened, Reply, Request, StoppedError, Transfers
+from harness.calling.pool import Started
 from harness.calling.session import Session
 from harness.checking import rounding
 from harness.checking.judging import Judgement, judge, judge_nearest
@@ -43,8 +44,11 @@ class Checker:
     startup: float
     """Seconds from starting the process to having imported the plugin."""
 
-    def __init__(self, suite: Suite, implementation: Implementation) -> None:
-        self.suite, self.implementation = suite, implementation
+    def __init__(
+        self, suite: Suite, implementation: Implementation, role: int | str | None = None
+    ) -> None:
+        """In a sweep, the worker goes on to the next size's checker of the same `role`."""
+        self.suite, self.implementation, self.role = suite, implementation, role
         self.process: PluginProcess | None = None
         self.current: Case | None = None
         """The case that it was last given, to which a failure belongs."""
@@ -54,18 +58,31 @@ class Checker:
 
     def start(self, watch_files: bool = False, threads: int | None = None) -> None:
         """Start a worker, in place of any earlier one, and import the plugin in it."""
-        self.close()
+        if self.process:
+            self.process.close()
+        if self.role is not None and (waiting := self.suite.pool.take(self._key)):
+            self.process, self.opened, self.startup = waiting.process, waiting.opened, waiting.startup
+            return
         options = replace(self.suite.options, threads=threads or self.suite.options.threads)
         self.process = PluginProcess(
             self.implementation, options, self.suite.cancelled, self.session_type
         )
         if watch_files:
             self.session.watch_files()
+        role, self.role = self.role, None  # One that fails to open is not kept.
         self.opened, self.startup = self.process.open(self.suite.interface)
+        self.role = role
 
     def close(self) -> None:
-        if self.process:
+        if self.process and self.role is not None and not self.suite.cancelled.is_set():
+            self.suite.pool.put(self._key, Started(self.process, self.opened, self.startup))
+        elif self.process:
             self.process.close()
+        self.process = None
+
+    @property
+    def _key(self) -> tuple[object, ...]:
+        return self.implementation.name, self.role
 
     @property
     def session(self) -> Session:
@@ -157,7 +174,7 @@ class Checker:
         tally = self._tallies[function]
         if stop is None:
             return Verdict(Status.RIGHT, error=tally.error, lost_digits=tally.lost_digits)
-        failure = None
+        self.role, failure = None, None  # After a failure its state is not to be trusted.
         if stop.status.failed and self.current:
             array = stop.array if isinstance(stop, WrongError) else None
             failure = Failure(self.current.function, str(self.current), array)

@@ -65,7 +65,7 @@ def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = Non
     simulation = candidate.implementation.simulation if suite.options.simulate else None
     probing = suite.options.probes and not earlier
     with (
-        closing(Checker(suite, candidate.implementation)) as checker,
+        closing(Checker(suite, candidate.implementation, "check")) as checker,
         suite.working_ahead() if probing else nullcontext(),
     ):
         try:

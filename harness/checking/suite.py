@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from harness.calling.pool import Pool
 from harness.contract import Implementation, Workload
 from harness.errors import unknown
 from harness.options import Options
@@ -29,6 +30,7 @@ class Suite:
         self.workload, self.options = workload, options
         self.cancelled: threading.Event = like.cancelled if like else threading.Event()
         """Set this to kill every worker that is busy with the run."""
+        self.pool: Pool = like.pool if like else Pool()
         self.spec: Spec = (
             like.spec if like else open_spec(workload, settings, options, self.cancelled)
         )
@@ -44,6 +46,7 @@ class Suite:
         self._data_lock, self._reference_lock = threading.RLock(), threading.Lock()
 
     def close(self) -> None:
+        self.pool.close()
         self.spec.close()
 
     @property

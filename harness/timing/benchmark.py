@@ -3,7 +3,7 @@
 import random
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import count
 from time import monotonic
@@ -119,7 +119,8 @@ class _Benchmark:
         order = self._shuffler.sample(self._by_plugin, len(self._by_plugin))
         order = [(c, running) for c, own in order if (running := [m for m in own if m.running])]
         for candidate, measurements in order:
-            checker = workers.enter_context(closing(Checker(self._suite, candidate.implementation)))
+            checker = Checker(self._suite, candidate.implementation, process)
+            workers.callback(checker.close)
             for measurement in measurements:
                 measurement.checker = checker
         with ThreadPoolExecutor(machine.cores()) as pool:

@@ -70,6 +70,10 @@ class Measurement:
             warm = checker.session.time_transfers(self._slot)
             first_use = max(0.0, cold.upload + cold.prepare - warm.upload - warm.prepare)
             first_call = found.first_call + first_use
+            # A worker from a smaller size has compiled already, which a new one would have to.
+            assert checker.process
+            earlier = checker.process.first_calls
+            first_call = earlier[self._slot] = max(first_call, earlier.get(self._slot, 0.0))
             self.phases.append(
                 Phases(
                     process, checker.startup, warm.upload, warm.prepare, first_call, found.download

@@ -1,5 +1,6 @@
 """Whether the samples so far answer the question, and how long to go on if they do not."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from harness.timing.measurement import Measurement
 
 # How many budgets a gate may take while an interval straddles its threshold.
 _BUDGETS_FOR_A_GATE = 4
+# By default an interval may be this share of the difference that it shows, within these bounds.
+_SHARE_OF_THE_DIFFERENCE, _NARROWEST, _WIDEST = 0.3, 0.03, 0.25
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,19 @@ def assess(
         else:
             times += map(statistics.step_time, rows.values())
     if not options.gated:
-        precise = all(estimate.margin <= options.precision for estimate in times + speedups)
-        return Assessment(precise, options.budget)
+        if options.precision is None:
+            settled = all(map(_is_clear, speedups)) and all(t.margin <= _WIDEST / 2 for t in times)
+        else:
+            settled = all(estimate.margin <= options.precision for estimate in times + speedups)
+        return Assessment(settled, options.budget)
     bounds = [] if options.at_least is None else [options.at_least]
     if options.threshold is not None:
         bounds.append(1 / (1 + options.threshold))
     straddles = any(ratio.low <= bound <= ratio.high for ratio in speedups for bound in bounds)
     return Assessment(not straddles, options.budget * _BUDGETS_FOR_A_GATE)
+
+
+def _is_clear(speedup: Estimate) -> bool:
+    """Nobody needs "about 300x slower" to 2%."""
+    wanted = _SHARE_OF_THE_DIFFERENCE * abs(math.log(speedup.value))
+    return speedup.margin <= min(max(wanted, _NARROWEST), _WIDEST)
