@@ -3,6 +3,7 @@
 import math
 import os
 import platform
+import shutil
 import subprocess
 import sys
 import time
@@ -33,6 +34,7 @@ _PACKAGES = (
     *("trainstep-harness", "numpy", "scipy", "numba", "numba-cuda"),
     *("cupy-cuda12x", "cupy-cuda13x", "jax", "torch", "pytensor", "scikit-learn"),
 )
+_MOST_CONTEXTS = 8
 _CGROUP = Path("/sys/fs/cgroup")
 
 
@@ -48,6 +50,21 @@ def _visible_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def gpu_modes() -> list[str]:
+    """The compute mode of each NVIDIA GPU that plugins may use."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not shutil.which("nvidia-smi"):
+        return []
+    words = ["nvidia-smi", "--query-gpu=compute_mode", "--format=csv,noheader"]
+    answer = subprocess.run(words, capture_output=True, text=True)
+    return [] if answer.returncode else answer.stdout.split()
+
+
+def most_workers(wanted: int) -> int:
+    """How many plugins may be alive at once. Any may hold a context on a GPU, and its memory."""
+    modes = gpu_modes()
+    return 1 if "Exclusive_Process" in modes else min(wanted, _MOST_CONTEXTS) if modes else wanted
 
 
 def worker_environment(threads: int | None) -> dict[str, str]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness import Implementation, hookimpl
+from harness.installing import install_command
 
-from .gpu.installing import gpu_extra, install_command
+from .gpu.extras import gpu_extra
 from .simulations import cupy_simulation, numba_cuda_simulation
 
 # Logistic regression is a network with no hidden layer, so one module serves both.

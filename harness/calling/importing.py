@@ -10,6 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from harness.calling import pickling
 from harness.calling.file_runner import FileRunner
 from harness.calling.numba_cache import NumbaCache
@@ -64,6 +66,8 @@ class Importer:
     def load(self) -> Any:
         if reason := missing(self._implementation):
             raise UnavailableError(reason)
+        if find_spec("numba_cuda"):  # It needs this name to compile, which NumPy 2.5 has removed.
+            vars(np).setdefault("row_stack", np.vstack)
         for library in self._implementation.requires:
             try:
                 import_module(library)

@@ -61,7 +61,11 @@ class Checker:
         if self.process:
             self.process.close()
         if self.role is not None and (waiting := self.suite.pool.take(self._key)):
-            self.process, self.opened, self.startup = waiting.process, waiting.opened, waiting.startup
+            self.process, self.opened, self.startup = (
+                waiting.process,
+                waiting.opened,
+                waiting.startup,
+            )
             return
         options = replace(self.suite.options, threads=threads or self.suite.options.threads)
         self.process = PluginProcess(

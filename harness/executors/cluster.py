@@ -1,10 +1,7 @@
 """Checking and timing on a Dask cluster, which places the jobs and retries them."""
 
 import getpass
-import os
 import pickle
-import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
@@ -14,12 +11,14 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from harness import machine
 from harness.checking.plugin import Check
 from harness.checking.suite import Suite
 from harness.errors import UsageError
 from harness.events import Event, Progress, Stage, ignore
 from harness.executors.bundles import Bundle
 from harness.executors.local import Local
+from harness.installing import install_command
 from harness.results.records import Machine
 from harness.selecting.candidates import Candidate
 from harness.timing.benchmark import Entry, Timings, in_groups
@@ -28,9 +27,7 @@ try:
     import distributed
     import locket
 except ImportError:
-    raise UsageError(
-        '--scheduler needs Dask; run pip install ".[dask]" in the harness checkout.'
-    ) from None
+    raise UsageError(f"--scheduler needs Dask; run {install_command('dask')}") from None
 
 _CONNECT_SECONDS = 3
 _NO_WORKER_SECONDS = 10
@@ -129,10 +126,7 @@ class Cluster:
 
 async def _declare_gpu(dask_worker: Any) -> bool:
     """Give a worker that sees a GPU the Dask resource of that name."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1") and shutil.which(
-        "nvidia-smi"
-    )
-    if visible and b"GPU" in subprocess.run(["nvidia-smi", "-L"], capture_output=True).stdout:
+    if machine.gpu_modes():
         await dask_worker.set_resources(GPU=1)
     return bool(dask_worker.state.total_resources.get("GPU"))
 

@@ -31,7 +31,7 @@ class Executor(Protocol):
 class Local:
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
-        self.parallel_checks = machine.cores()
+        self.parallel_checks = machine.most_workers(machine.cores())
 
     def require_memory(self, suite: Suite, plugins: int) -> None:
         # The parent holds the data too, and makes it in a wider type.

@@ -1,5 +1,6 @@
 """Results for Python: as text, as a DataFrame, as a figure, and in a notebook's cell."""
 
+import os
 import sys
 from base64 import b64encode
 from collections.abc import Iterator
@@ -8,8 +9,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from harness.events import Progress, ignore
+from harness.files import write_atomically
+from harness.paths import expanded
 from harness.prose import printable
 from harness.report import findings
+from harness.results import storage
 from harness.results.records import Results
 
 if TYPE_CHECKING:
@@ -34,6 +38,15 @@ class DisplayedResults(Results):
         from harness.report import picture
 
         return picture.figure([self])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As `--json` would, or as `--html` would if the name ends in `.html`."""
+        from harness.report import html
+
+        if (file := expanded(path)).suffix.lower() == ".html":
+            write_atomically(file, html.render([self]).encode())
+        else:
+            storage.save(self, file)
 
     def __repr__(self) -> str:
         from harness.report.terminal import as_text

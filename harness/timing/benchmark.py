@@ -44,8 +44,8 @@ def in_groups(entries: Sequence[Entry]) -> list[list[Entry]]:
     """Each has the baseline, so that every ratio is from plugins that ran side by side."""
     baseline = [entry for entry in entries if entry[0].baseline]
     others = [entry for entry in entries if not entry[0].baseline]
-    starts = range(0, max(1, len(others)), GROUP_SIZE)
-    return [baseline + others[start : start + GROUP_SIZE] for start in starts]
+    size = machine.most_workers(GROUP_SIZE)
+    return [baseline + others[start : start + size] for start in range(0, len(others) or 1, size)]
 
 
 def time_plugins(suite: Suite, entries: Sequence[Entry], progress: Progress) -> list[Timings]:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from harness.errors import UsageError, unknown
+from harness.installing import install_command
 from harness.loading import load
 from harness.selecting import candidates
 from harness.spec import DTYPES, Case, Runner
@@ -31,7 +32,7 @@ try:
 except ImportError as error:
     raise ImportError(
         "harness.Classifier and harness.Regressor need scikit-learn 1.6 or later; "
-        'run pip install ".[sklearn]" in the harness checkout.'
+        f"run {install_command('sklearn')}"
     ) from error
 
 _ACTIVATIONS = {"tanh": "tanh", "relu": "relu", "logistic": "sigmoid", "sigmoid": "sigmoid"}

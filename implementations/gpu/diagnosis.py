@@ -3,8 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from harness.installing import install_command
+
 from . import driver
-from .installing import gpu_extra, install_command
+from .extras import gpu_extra
 
 # The driver's statuses, from cuda.h.
 OUT_OF_MEMORY, DEVICE_UNAVAILABLE, NO_DEVICE = 2, 46, 100

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import platform
 from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
@@ -25,7 +26,9 @@ if numba.config.DISABLE_JIT:
 
 _TARGET = str(cpu_target.target_context.codegen().magic_tuple())
 VECTOR_BYTES = 64 if "+avx512f" in _TARGET else 32 if "+avx" in _TARGET else 16
-REGISTERS = 32 if "+avx512f" in _TARGET or "+neon" in _TARGET else 16
+REGISTERS = (
+    32 if "+avx512f" in _TARGET or platform.machine().lower() in ("arm64", "aarch64") else 16
+)
 CACHE_LINE, PAGE = 64, 4096
 
 # Kernels allocate nothing, so they need no reference counts.

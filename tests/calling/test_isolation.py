@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import harness
+from harness import machine
 from tests.faulty.edits import END, Variant, before_step
 from tests.support import HARNESS, QUICK, is_gone, wait_until
 
@@ -99,3 +100,14 @@ def test_a_plugin_that_eats_memory_is_stopped(plugin, monkeypatch):
     monkeypatch.setattr("harness.machine.free_memory", lambda: 400 * 2**20)
     eats = before_step("import time", "held = np.ones(2**26)", "time.sleep(60)")
     assert harness.check(plugin(eats)).rows[0].status == "out of memory"
+
+
+def test_a_card_in_exclusive_mode_gets_one_plugin_at_a_time(tmp_path, monkeypatch):
+    tool = tmp_path / "nvidia-smi"
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert machine.most_workers(12) == 12
+    for mode, most in [("Default", 8), ("Exclusive_Process", 1)]:
+        tool.write_text(f"#!/bin/sh\necho {mode}\n")
+        tool.chmod(0o755)
+        assert machine.most_workers(12) == most

@@ -9,8 +9,9 @@ from importlib import import_module
 import numpy as np
 import pytest
 
+from harness.installing import install_command
 from harness_implementations.gpu import diagnosis, driver
-from harness_implementations.gpu.installing import gpu_extra, install_command
+from harness_implementations.gpu.extras import gpu_extra
 from tests.gpu.cpu import HERE
 
 

@@ -7,7 +7,8 @@ from importlib.metadata import PackageNotFoundError, PathDistribution, metadata
 
 import pytest
 
-from harness_implementations.gpu import installing
+from harness import installing
+from harness_implementations.gpu import extras as gpu_extras
 
 METADATA = """Name: trainstep-harness
 Requires-Dist: numpy>=2
@@ -73,8 +74,8 @@ def test_a_gpu_extra_suits_the_cuda_that_is_there(monkeypatch, installed, extras
             raise PackageNotFoundError(package)
         return installed[package]
 
-    monkeypatch.setattr(installing, "version", version)
-    assert [installing.gpu_extra(plugin) for plugin in ("cupy", "numba-cuda")] == extras
+    monkeypatch.setattr(gpu_extras, "version", version)
+    assert [gpu_extras.gpu_extra(plugin) for plugin in ("cupy", "numba-cuda")] == extras
     assert set(extras) <= set(metadata(installing.PROJECT).get_all("Provides-Extra"))
 
 

@@ -24,7 +24,7 @@ def free_address():
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
     folder, address = tmp_path_factory.mktemp("cluster"), free_address()
-    (folder / "nvidia-smi").write_text("#!/bin/sh\necho GPU 0: a fake\n")
+    (folder / "nvidia-smi").write_text("#!/bin/sh\necho Default\n")
     (folder / "nvidia-smi").chmod(0o755)
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     worker = ["worker", address, "--no-nanny", "--nthreads", "1", *local]

@@ -7,6 +7,7 @@ faster, and on a GPU as a CUDA graph.
 import inspect
 import os
 import shutil
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -88,10 +89,14 @@ def summed_gradients(params: Params, X: Tensor, Y: Tensor, model: Model) -> list
     return sums
 
 
+_COMPILERS = {"win32": "cl", "darwin": "clang++"}
+"""What Inductor looks for, where that is not g++."""
+
+
 @cache
 def compiled_gradients() -> Any:
     """`summed_gradients` through `torch.compile`, or as it is where there is no C++ compiler."""
-    if not shutil.which(os.environ.get("CXX", "g++")):
+    if not shutil.which(os.environ.get("CXX", _COMPILERS.get(sys.platform, "g++"))):
         return summed_gradients
     # Older versions have no such argument, and run eagerly after their eighth shape.
     has_limit = "recompile_limit" in inspect.signature(torch.compile).parameters

@@ -2,9 +2,8 @@
 
 import json
 import re
-from contextlib import suppress
 from functools import cache
-from importlib.metadata import Distribution, PackageNotFoundError, distributions, version
+from importlib.metadata import Distribution, distributions
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -24,21 +23,6 @@ def install_command(extra: str) -> str:
     pip = "uv pip" if (installed.read_text("INSTALLER") or "").strip() == "uv" else "pip"
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
     return f"{pip} install {_source(origin, extra) or _requirements(installed, extra)}"
-
-
-def gpu_extra(plugin: str) -> str:
-    """The plugin's extra for the CUDA that other packages use here, else for CUDA 12.
-
-    CUDA 12 runs on more drivers and cards than 13.
-    """
-    builds, libraries = ["cupy-cuda13x", "cupy-cuda12x"], ["cuda-bindings", "cuda-toolkit"]
-    # What the plugin itself runs on comes first: that must not be replaced.
-    for package in builds + libraries if plugin == "cupy" else libraries + builds:
-        with suppress(PackageNotFoundError):
-            release = version(package)
-            is_13 = package.endswith("13x") if package in builds else release.startswith("13.")
-            return f"{plugin}-cu{13 if is_13 else 12}"
-    return f"{plugin}-cu12"
 
 
 @cache
