@@ -1,15 +1,16 @@
 """`harness.profile`: the command, as a function that returns what it prints."""
 
-import os
+from contextlib import closing
 from typing import Any
 
+from harness.api import Impl, Workload
+from harness.errors import UsageError
 from harness.events import Progress, ignore
-from harness.keywords import make_suite
+from harness.keywords import prepare
 from harness.options import DEFAULT_WORKLOAD
 from harness.profiling.records import Profile
 from harness.profiling.run import profile_all
 from harness.profiling.view import as_text
-from harness.selecting import candidates
 
 
 class Profiles(list[Profile]):
@@ -27,11 +28,16 @@ class Profiles(list[Profile]):
 
 
 def profile(
-    impl: str | os.PathLike[str],
-    workload: str = DEFAULT_WORKLOAD,
+    impl: Impl = (),
+    workload: Workload = DEFAULT_WORKLOAD,
     progress: Progress = ignore,
     **keywords: Any,
 ) -> Profiles:
-    """Say where a name or a file spends its time. `keywords` are the command's flags."""
-    suite = make_suite("profile", workload, keywords)
-    return Profiles(profile_all(suite, [candidates.one(os.fspath(impl), workload)], progress))
+    """Say where a name, a file or a function spends its time. `keywords` are as for `compare`."""
+    suite, words = prepare("profile", impl, workload, keywords)
+    with closing(suite):
+        if not (words or suite.catalogue.own):
+            raise UsageError("Name the implementation to profile, with --impl.")
+        chosen = suite.catalogue.select(words, suite.required).candidates
+        suite.spec.keep_quiet()
+        return Profiles(profile_all(suite, chosen, progress))
