@@ -17,7 +17,9 @@ def fast(x):
     "def broken(x):\n    return x.summ()",
     """harness.compare([fast, broken], reference=slow, inputs=lambda n: np.random.rand(n),
     probes=False, processes=2, budget=0.05)""",
-    "print(get_ipython().complete('', 'harness.compare(refer', 21)[1])",
+    """from IPython.core.completer import provisionalcompleter
+with provisionalcompleter():
+    print([c.text for c in get_ipython().Completer.completions("harness.compare(refer", 21)])""",
 ]
 
 
