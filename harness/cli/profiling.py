@@ -11,10 +11,15 @@ from harness.options import DEFAULT_WORKLOAD, PLUGINS
 
 def profile(
     *,
-    impl: Annotated[
-        str,
-        Option(metavar="NAME|FILE", help="A registered name or a file.", rich_help_panel=PLUGINS),
-    ],
+    impls: Annotated[
+        list[str] | None,
+        Option(
+            "--impl",
+            metavar="NAME|FILE[:FUNCTION]",
+            help="What to profile. May be repeated. [default: a workload file's candidates]",
+            rich_help_panel=PLUGINS,
+        ),
+    ] = None,
     workload: Workload = DEFAULT_WORKLOAD,
     **keywords: Any,
 ) -> int:
@@ -25,6 +30,6 @@ def profile(
     from harness.profiling import api, view
 
     with progress() as report:
-        profiles = api.profile(impl, workload, report, **keywords)
+        profiles = api.profile(impls or [], workload, report, **keywords)
     view.show(profiles, output())
     return profiles.exit_status

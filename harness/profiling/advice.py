@@ -48,6 +48,12 @@ def _share(lines: Iterable[Line]) -> float:
     return sum(line.share for line in lines)
 
 
+def _share_in(profile: Profile, functions: list[str]) -> float:
+    """Of the lines that name these compiled functions. With no lines, they are all that ran."""
+    callers = (line for line in profile.lines if any(name in line.source for name in functions))
+    return _share(callers) if profile.lines else 1.0
+
+
 def _brief(profile: Profile) -> list[Line]:
     return [n for n in profile.lines if n.share * profile.seconds < _BRIEF_SECONDS * n.runs]
 
@@ -68,12 +74,26 @@ def _compiling(profile: Profile) -> Cause | None:
 def _object_mode(profile: Profile) -> Cause | None:
     if not (names := profile.compiled.object_mode):
         return None
-    callers = [line for line in profile.lines if any(name in line.source for name in names)]
     return Cause(
         "object mode",
-        _share(callers),
+        _share_in(profile, names),
         f"Numba runs all or part of {listed(names)} in object mode, at the interpreter's speed. "
         "Use @njit without forceobj or objmode, and its errors will show what it cannot compile.",
+    )
+
+
+def _scalar(profile: Profile) -> Cause | None:
+    compiled = profile.compiled
+    share = _share_in(profile, compiled.functions)
+    busy = share > 0.5 and share * profile.seconds > _BRIEF_SECONDS
+    if not (compiled.scalar and busy and (profile.headroom or 0) > _FAR_FROM_CEILING):
+        return None
+    return Cause(
+        "no SIMD",
+        share / 2,  # Not every loop could use it.
+        f"Numba vectorised no arithmetic in {listed(compiled.functions)}. SIMD needs an inner loop "
+        "along contiguous memory with no call such as exp in it, and for a sum "
+        'fastmath={"reassoc"}.',
     )
 
 
@@ -185,6 +205,7 @@ def _threads(profile: Profile) -> Cause | None:
 
 _RULES: list[Callable[[Profile], Cause | None]] = [
     _object_mode,
+    _scalar,
     _python_loop,
     _small_arrays,
     _temporaries,

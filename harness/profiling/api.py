@@ -1,16 +1,17 @@
 """`harness.profile`: the command, as a function that returns what it prints."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any
 
 from harness.api import Impl, Workload
 from harness.errors import UsageError
-from harness.events import Progress, ignore
+from harness.events import Progress
 from harness.keywords import prepare
 from harness.options import DEFAULT_WORKLOAD
 from harness.profiling.records import Profile
 from harness.profiling.run import profile_all
 from harness.profiling.view import as_text
+from harness.report import notebook
 
 
 class Profiles(list[Profile]):
@@ -28,16 +29,20 @@ class Profiles(list[Profile]):
 
 
 def profile(
-    impl: Impl = (),
+    impls: Impl = (),
     workload: Workload = DEFAULT_WORKLOAD,
-    progress: Progress = ignore,
+    progress: Progress | None = None,
     **keywords: Any,
 ) -> Profiles:
-    """Say where a name, a file or a function spends its time. `keywords` are as for `compare`."""
-    suite, words = prepare("profile", impl, workload, keywords)
-    with closing(suite):
+    """Say where names, files or functions spend their time. The arguments are `compare`'s.
+
+    harness.profile(f, reference=slow, inputs=make, size=10_000)
+    """
+    with ExitStack() as stack:
+        progress = progress or stack.enter_context(notebook.progress())
+        suite, words = prepare("profile", impls, workload, keywords)
+        stack.enter_context(closing(suite))
         if not (words or suite.catalogue.own):
-            raise UsageError("Name the implementation to profile, with --impl.")
+            raise UsageError("Name what to profile, as in --impl my_mlp.py.")
         chosen = suite.catalogue.select(words, suite.required).candidates
-        suite.spec.keep_quiet()
         return Profiles(profile_all(suite, chosen, progress))

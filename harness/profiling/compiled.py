@@ -1,6 +1,7 @@
 """What Numba can tell of the user's compiled functions, which have no lines to time."""
 
 import gc
+import re
 import sys
 from typing import Any
 
@@ -32,6 +33,7 @@ def inspect_numba(run: Run, is_own: IsOwn, narrow: bool) -> Compiled:
         if issubclass(type(dispatcher), Dispatcher)
         for version in dispatcher.overloads.values()
     ]
+    own = [version for function, version in versions if is_own(function.__code__.co_filename)]
     blocks = [b.func_ir.func_id.func for b in everything if type(b) is ObjModeLiftedWith]
     return Compiled(
         functions=names(function for function, _ in versions),
@@ -42,6 +44,16 @@ def inspect_numba(run: Run, is_own: IsOwn, narrow: bool) -> Compiled:
             for f, version in versions
             if narrow and "array(float64" in str(version.type_annotation)
         ),
+        scalar=_is_scalar(own),
         again=names(filter(None, again)),
         compiling=min(1.0, timer.duration / seconds) if timer.done else 0.0,
     )
+
+
+def _is_scalar(versions: list[Any]) -> bool:
+    # Code that was loaded from the cache comes with text for its types, and with no LLVM code.
+    if any(isinstance(version.type_annotation, str) for version in versions):
+        return False
+    code = "".join(version.library.get_llvm_str() for version in versions)
+    operands = re.findall(r"= f(?:add|sub|mul|div)\b[a-z ]*? (<|float|double)", code)
+    return bool(operands) and "<" not in operands

@@ -55,6 +55,8 @@ class Compiled:
     object_mode: list[str] = field(default_factory=list)
     float64: list[str] = field(default_factory=list)
     """Those that hold a float64 array, though the arguments are narrower."""
+    scalar: bool = False
+    """Whether they were seen to do all their floating-point arithmetic one number at a time."""
     again: list[str] = field(default_factory=list)
     """Those that were compiled in a call after the warm-up."""
     compiling: float = 0.0

@@ -44,12 +44,17 @@ def profile_all(suite: Suite, candidates: list[Candidate], progress: Progress) -
     for problem in suite.problems:
         machine.require_memory(3 * problem.memory, f"{problem.name} ({problem.label})")
     suite.require_feasible()
+    suite.spec.keep_quiet()
+    profiles = []
     with _ceilings(suite) as ceilings:
-        return [
-            ceilings(_profile(suite, candidate, problem, progress), suite.case(problem))
-            for candidate in candidates
-            for problem in suite.problems
-        ]
+        for candidate in candidates:
+            own = [
+                ceilings(_profile(suite, candidate, problem, progress), suite.case(problem))
+                for problem in suite.problems
+            ]
+            # A plugin may be for only some of the workload's functions.
+            profiles += [p for p in own if p.verdict.status is not Status.UNSUPPORTED] or own
+    return profiles
 
 
 def _profile(suite: Suite, candidate: Candidate, problem: Problem, progress: Progress) -> Profile:

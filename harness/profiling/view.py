@@ -18,7 +18,7 @@ from harness.results.records import Status
 _MOST_LINES, _LEAST_SHARE, _LEAST_BYTES = 10, 0.01, 100
 _MOST_CHARACTERS = 100
 _NEAR_CEILING = 1.3
-_CALL_SECONDS = 1e-6
+_CALL_SECONDS = 2e-7  # About the least that a call into NumPy takes.
 _RATE_UNITS = {"arithmetic": "GFLOP/s", "memory": "GB/s"}
 
 
@@ -42,7 +42,8 @@ def _text(text: str, style: str = "") -> Text:
 
 def _parts(profile: Profile) -> Iterator[Text | Table | str]:
     problem, verdict = profile.problem, profile.verdict
-    yield _text(f"{profile.name}: {problem.function} on {problem.name}, {problem.label}", "bold")
+    subject = " on ".join(dict.fromkeys([problem.function, problem.name]))
+    yield _text(f"{profile.name}: {subject}, {problem.label}", "bold")
     if verdict.status is not Status.RIGHT:
         yield _text(f"Not profiled ({verdict.status}): {verdict.detail}", "bold red")
         if verdict.failure and verdict.failure.cause:
@@ -114,7 +115,8 @@ def _notes(profile: Profile) -> Iterator[str]:
     elif profile.lines and covered < 0.8:
         yield f"The other {1 - covered:.0%} passes outside its lines, as in waiting for a result."
     if names := profile.compiled.functions:
-        yield f"Numba compiled {listed(names)}: compiled code's time is on the line that calls it."
+        where = ": compiled code's time is on the line that calls it" if profile.lines else ""
+        yield f"Numba compiled {listed(names)}{where}."
     if profile.threads.started:
         yield "Only the calling thread is traced: other threads' time is on the line that waits."
     if profile.device:

@@ -10,7 +10,9 @@ from harness.checking.suite import Suite
 from harness.options import DEFAULT_WORKLOAD
 
 
-def command_line(command: str, impls: Sequence[str], suite: Suite) -> str:
+def command_line(command: str, impls: Sequence[str], suite: Suite, function: str = "") -> str:
+    """`function` narrows it to one of the workload's functions."""
+    settings = replace(suite.settings, function=function or suite.settings.function)
     # A cluster's address is no part of the result, and may name a private host.
     workload, options = suite.workload, replace(suite.options, scheduler=None)
     if command == "profile":  # It runs no probe cases.
@@ -20,7 +22,7 @@ def command_line(command: str, impls: Sequence[str], suite: Suite) -> str:
     if from_python or objects & {*impls, options.baseline}:
         parts = [f"[{', '.join(impl if impl in objects else repr(impl) for impl in impls)}]"]
         parts.append(workload.summary if from_python else repr(workload.name))
-        for name, value in (suite.settings.given(command) | options.given(command)).items():
+        for name, value in (settings.given(command) | options.given(command)).items():
             parts.append(
                 f"{name}={value if name == 'baseline' and value in objects else repr(value)}"
             )
@@ -30,5 +32,5 @@ def command_line(command: str, impls: Sequence[str], suite: Suite) -> str:
         words += ["--impl", impl]
     if workload.name != DEFAULT_WORKLOAD:
         words += ["--workload", workload.name]
-    words += suite.settings.words(command) + options.words(command)
+    words += settings.words(command) + options.words(command)
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

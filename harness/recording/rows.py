@@ -96,8 +96,8 @@ def _profile_command(suite: Suite, candidate: Candidate, problem: Problem | None
     built_in = candidate.implementation.module.partition(".")[0] == BUILT_IN
     if built_in or candidate.baseline or problem is None:
         return ""
-    command = command_line("profile", [candidate.source], suite)
-    return f"{command} --function {problem.function}" if len(suite.problems) > 1 else command
+    function = problem.function if len(suite.problems) > 1 else ""
+    return command_line("profile", [candidate.source], suite, function)
 
 
 def _with_replay(verdict: Verdict, command: str, suite: Suite, candidate: Candidate) -> Verdict:
