@@ -26,10 +26,16 @@ def shareable(text: str) -> str:
 def heading(results: Results) -> str:
     problems = [comparison.problem for comparison in results.comparisons]
     subjects = list(dict.fromkeys(map(_title, problems)))
+    # Several functions of one file name it once.
+    subjects = [s.removesuffix(f" in {problems[-1].workload}") for s in subjects[:-1]] + subjects[
+        -1:
+    ]
     if results.varied:
         labels = [problem.label.split(", ") for problem in problems]
         fixed = [part for part in labels[0] if all(part in label for label in labels)]
-        return f"{subjects[0]}: {', '.join([f'varying {results.varied}', *fixed])}"
+        # A named problem may give way to generated data at other sizes.
+        title = listed(subjects) if problems[0].name == problems[0].function else subjects[0]
+        return f"{title}: {', '.join([f'varying {results.varied}', *fixed])}"
     if len({problem.label for problem in problems}) > 1:
         return listed(subjects)
     return f"{listed(subjects)}: {problems[0].label}"
@@ -53,7 +59,7 @@ def subject(results: Results, comparison: Comparison) -> str:
     if len({p.name for p in problems}) == len({(p.name, p.label) for p in problems}):
         parts = [part for part in parts if part != "label"]
     differing = [part for part in parts if len({getattr(p, part) for p in problems}) > 1]
-    return " ".join(getattr(comparison.problem, part) for part in differing)
+    return " ".join(dict.fromkeys(getattr(comparison.problem, part) for part in differing))
 
 
 def per(comparison: Comparison) -> str:
@@ -97,9 +103,16 @@ def deciding_rows(results: Results) -> list[Row]:
     return deciding
 
 
+def is_the_reference(results: Results, row: Row) -> bool:
+    """A user's reference is timed as the baseline, and has no cases, being what they come from."""
+    return row.name == results.baseline and not row.cases and row.error == 0
+
+
 def worst_error(results: Results, row: Row) -> float | None:
     """Of a deciding row's implementation, over the whole run, as a share of the allowance."""
     errors = [r.error for r in results.rows if r.name == row.name and r.error is not None]
+    if is_the_reference(results, row):
+        return None
     # A failure without a finite error, such as a NaN, leaves only the passing cases' figure.
     return max(errors) if errors and (row.status.agrees or max(errors) > 1) else None
 
@@ -232,7 +245,7 @@ def _who_is_right(results: Results) -> str:
     others = [row for row in rows if row.name != results.baseline or not row.status.agrees]
     # The baseline is not one of a class, and that the reference agrees with itself is no news.
     in_a_class = len(others) > _MOST_NAMES and all(row.named for row in others)
-    if others and (in_a_class or results.baseline == "reference"):
+    if others and (in_a_class or any(is_the_reference(results, row) for row in rows)):
         rows = others
     right = [row for row in rows if row.status.agrees and row.probed]
     ran = [row for row in rows if not row.status.absent]

@@ -39,7 +39,7 @@ def of_run(results: Results, palette: Palette) -> list[Section]:
     right = Section(
         tables.RIGHT,
         "Each result is held against the reference. "
-        "The allowance is what rounding could explain: above 1 is wrong, and earns no rank.",
+        "The allowance is what rounding could explain: a red bar is past it, and earns no rank.",
         _present([bars.errors(results)]),
         by_title.get(tables.RIGHT, []),
         explained=[row for row in rows if not row.status.agrees],

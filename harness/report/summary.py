@@ -62,7 +62,9 @@ def fits_a_sheet(results: Results) -> bool:
 def function_verdict(row: Row, function: str) -> str:
     if function not in row.functions:
         return ""
-    lacking = row.functions[function].detail.startswith("it must define ")
+    lacking = row.functions[function].detail.startswith(
+        ("it must define ", "it defines no function")
+    )
     return "missing" if lacking else findings.verdict(row, function)
 
 

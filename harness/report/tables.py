@@ -129,7 +129,9 @@ def verdicts(results: Results) -> Table:
         "diff from baseline",
     ]
     answers = next((row.agreement.name for row in results.rows if row.agreement), "")
-    return Table(RIGHT, [*header, f"identical {answers}"], rows, text_columns=2)
+    excused = any(row.status.agrees and (row.error or 0) > 1 for row in results.rows)
+    notes = ["An error above 1 passes only where further calls showed it to be rounding."]
+    return Table(RIGHT, [*header, f"identical {answers}"], rows, notes if excused else [], 2)
 
 
 def speed_cells(results: Results, name: str, summary: Summary) -> list[Cell]:

@@ -118,3 +118,19 @@ def test_remarks_on_a_whole_class_wait_behind_verbose():
     assert [as_text(r).count("A remark.") for r in (few, many)] == [2, 0]
     assert "-v shows notes on 9" in as_text(many)
     assert as_text(many, verbose=True).count("A remark.") == 9
+
+
+def test_a_users_functions_are_each_named_once_and_the_reference_is_no_rival():
+    results = by_function({"ada.py": [1e-5, 1e-5]})
+    comparisons = [
+        replace(
+            c,
+            problem=replace(c.problem, name=c.problem.function, workload="task.py"),
+            rows=[replace(c.rows[0], cases=0, error=0.0), c.rows[1]],
+        )
+        for c in results.comparisons
+    ]
+    results = replace(results, comparisons=comparisons)
+    assert findings.heading(results) == "f0 and f1 in task.py: 5,000 rows"
+    first, second, *_ = findings.answer(results)
+    assert first == "ada.py agrees with the reference." and second.startswith("f0: ada.py")

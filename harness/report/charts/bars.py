@@ -93,10 +93,10 @@ def errors(results: Results) -> Chart | None:
     shares = [(r, e) for r in rows if (e := findings.worst_error(results, r)) is not None]
     if not 0 < len(shares) <= MOST_ROWS:
         return None
-    # One that passes by losing digits is past the usual allowance, but not past its own.
+    # An error that was shown to be rounding may pass the allowance, and is still not wrong.
     drawn = [min(max(share, 0.01), 1e6 if row.status.failed else 1) for row, share in shares]
     texts = [
-        (row.name, findings.verdict(row) if row.lost_digits else units.share(share))
+        (row.name, "rounding only" if row.status.agrees and share > 1 else units.share(share))
         for row, share in shares
     ]
 
