@@ -124,10 +124,11 @@ class _Network(BaseEstimator):  # type: ignore[misc]
         return model_of(settings).chosen()
 
     def _runner(self, chosen: dict[str, Any], seed: int) -> Runner:
-        plugin = load(self.impl, "mlp", **chosen)  # It refuses what the plugin cannot be told.
+        load(self.impl, "mlp", **chosen)  # It refuses what the plugin cannot be told.
+        implementation = candidates.one(os.fspath(self.impl), "mlp").implementation
         if "batch" in chosen:
-            return Epochs(plugin, np.random.default_rng(seed) if self.shuffle else None)
-        return in_process(candidates.one(os.fspath(self.impl), "mlp").implementation)
+            return Epochs(implementation, np.random.default_rng(seed) if self.shuffle else None)
+        return in_process(implementation)
 
     def _widths(self) -> list[int]:
         return [
