@@ -107,3 +107,12 @@ def test_another_file_is_no_model(tmp_path, contents):
     (tmp_path / "m.npz").write_bytes(contents)
     with pytest.raises(harness.UsageError, match="not a whole model"):
         harness.load_model(tmp_path / "m.npz")
+
+
+@pytest.mark.parametrize("output", ["linear", "sigmoid"])
+def test_numbers_with_a_unit_do_not_become_classes(tmp_path, output):
+    (path := tmp_path / "d.csv").write_text("a,y\n1,$0.5\n2,$0.25\n")
+    with pytest.raises(harness.UsageError, match="row 2, column 'y'"):
+        read_dataset(path, "y", output=output)
+    path.write_text("a,y\n1,cat\n2,dog\n")
+    assert read_dataset(path, "y", output=output).classes == ("cat", "dog")

@@ -22,7 +22,7 @@ _MEMORY_PER_BYTE = 6
 _MISSING = {"na", "n/a", "#n/a", "nan", "null", "?"}
 _ID = re.compile(r"(?i:|unnamed: \d+|#|index|idx|row|n[or]\.?|(.*[\W_])?id)|.*[a-z]I[dD]")
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?(?![1-9]\d{0,2},\d{3}\s*$)[\d.\s]*,\d+([eE][-+]?\d+)?\s*")
-_NUMBER = re.compile(r"\s*[-+\N{MINUS SIGN}]?[.,]?\d[\d.,\s]*([eE][-+]?\d+)?\s*")
+_FEATURE_REMEDY = "remove the row, or give the column to --ignore"
 _THOUSANDS = re.compile(r"(?<=\d)(\s(?=\d{3}\b)|\.(?=\d{3}(\.\d{3})*,))")
 
 
@@ -89,13 +89,15 @@ def _choose(
 
 
 def _numeric_target(cells: pd.Series, name: str, commas: bool, output: str) -> Floats | None:
-    """`None` for classes: any text, and whole numbers too unless the output is linear."""
+    """`None` for classes: words, and whole numbers too unless the output is linear."""
     if output == "softmax":
         return None
     spellings = pd.Series(cells.dropna().unique()).map(str)
     commas = commas or any(map(_DECIMAL_COMMA.fullmatch, spellings))
-    # A stray word among numbers is a fault in a row, and does not make them classes.
-    if spellings.str.fullmatch(_NUMBER).mean() < 0.5:
+    # A stray word or a unit is a fault in a row, and does not make numbers into classes.
+    if spellings.str.contains(r"\d").mean() < 0.5:
+        return None
+    if output != "linear" and not spellings.str.contains(r"[.,]\d").any():
         return None
     values = _numbers(cells, name, commas, remedy="remove the row")
     if output == "linear":
@@ -112,7 +114,7 @@ def _numeric_target(cells: pd.Series, name: str, commas: bool, output: str) -> F
 
 
 def _numbers(
-    cells: pd.Series, name: str, decimal_commas: bool, remedy: str = "give the column to --ignore"
+    cells: pd.Series, name: str, decimal_commas: bool, remedy: str = _FEATURE_REMEDY
 ) -> Floats:
     def respelt(cell: object) -> object:
         if isinstance(cell, str) and decimal_commas:
