@@ -8,7 +8,7 @@ from itertools import pairwise
 from harness.results.records import Results
 from harness.results.statistics import Estimate, summarise
 
-_UNITS = {"rows": "{} rows", "length": "{} elements", "threads": "{} threads"}
+_UNITS = {"rows": "{} rows", "length": "{} elements", "threads": "{} threads", "n": "n = {}"}
 
 
 @dataclass(frozen=True)
