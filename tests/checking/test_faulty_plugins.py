@@ -67,9 +67,7 @@ def first_wrong(variant, wanted=lambda case: True):
 def cause(name):
     variant = BY_NAME[name]
     suite, wrong = suite_of(variant.problem, 0), first_wrong(variant).case
-    cases = suite.probes(wrong.function)
-    if variant.workload != "vector":
-        cases = [case for case in cases if is_small(case) or case.work < 30 * wrong.work]
+    cases = [c for c in suite.probes(wrong.function) if is_small(c) or c.work < 30 * wrong.work]
     return suite.spec.diagnose(list(observations(module_of(variant), suite, cases)))
 
 

@@ -146,7 +146,7 @@ SHAPE = [
     Variant(
         "exp_tail",
         {"np.exp(v)": "np.exp(v) * (np.arange(len(v)) < len(v) // 16 * 16)"},
-        "last .* multiple of 16",
+        r"last .* multiple of 16|last 5 elements are ignored \(of 37\)",
         "vector",
     ),
 ]

@@ -10,7 +10,7 @@ import pytest
 import harness
 from harness.checking import calibration
 from harness.contract import Implementation
-from harness.selecting import candidates
+from harness.selecting.registry import discover
 from harness.spec import Case
 from harness.trees import arrays
 from harness.workloads import mlp
@@ -121,8 +121,11 @@ def test_settings_that_do_not_go_together_exit_2(command, words, message):
 def test_a_built_in_value_is_checked_if_named_and_otherwise_left_out(trainer, monkeypatch):
     path, settings = trainer(built_in(activation="relu")), ASSIGNMENT | UNPROBED
     assert harness.compare(path, steps=8, **settings).ok
-    installed = candidates.Candidate(Implementation("mine", "mlp", str(path)), "mine", named=False)
-    monkeypatch.setattr(candidates, "_installed", lambda *_: ([installed], {}))
+    installed = [
+        discover().implementation("numpy", "mlp"),
+        Implementation("mine", "mlp", str(path)),
+    ]
+    monkeypatch.setattr(discover(), "implementations", installed)
     results = harness.compare(steps=8, **settings)
     assert [row.name for row in results.rows] == ["numpy"]
     assert "does not take --activation" in results.left_out["mine"]

@@ -19,7 +19,7 @@ Moments: TypeAlias = tuple[Any, Any]
 MOMENTUM = 0.9
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 
-_VALUES_PER_CHUNK = 2**16
+_VALUES_PER_CHUNK, _SMALLEST_CHUNK = 2**16, 256
 
 
 def _softmax(z: Floats) -> Floats:
@@ -205,6 +205,8 @@ def layers_of(params: Params) -> tuple[int, ...]:
 
 def _chunks(params: Params, *data: Floats) -> Iterator[list[Floats]]:
     """A few rows at a time, so that memory does not grow with the rows."""
-    rows = max(256, _VALUES_PER_CHUNK // sum(sum(W.shape[-2:]) for W, _ in params))
+    rows = _SMALLEST_CHUNK
+    if len(data[0]) > rows:
+        rows = max(rows, _VALUES_PER_CHUNK // sum(sum(W.shape[-2:]) for W, _ in params))
     for start in range(0, len(data[0]), rows):
         yield [array[start : start + rows].T.astype(np.float64, order="C") for array in data]

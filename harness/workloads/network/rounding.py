@@ -70,7 +70,9 @@ def _expect_other_form(case: Case) -> Expected:
 @np.errstate(all="ignore")
 def _expect(case: Case, early_epsilon: bool) -> Expected:
     start, dtype = widened(case.arguments["params"]), case.dtype
-    noisy = case.memo.setdefault(("noisy", early_epsilon), _noisy_network(case, early_epsilon))
+    if (key := ("noisy", early_epsilon)) not in case.memo:
+        case.memo[key] = _noisy_network(case, early_epsilon)
+    noisy = case.memo[key]
     if case.function == "predict":
         exact, runs = noisy.predict_both(start, case.arguments["X"])
         return Expected(exact, _allowances(exact, runs, dtype))
@@ -114,7 +116,9 @@ def _along_trajectory(case: Case, start: Params, noisy: NoisyNetwork) -> tuple[P
 def _along_convex_path(case: Case, start: Params, noisy: NoisyNetwork) -> tuple[Params, Tree]:
     """With no hidden layer and a gentle rate, errors at most add up, so two steps bound them."""
     rest = _data_and_rates(case)
-    end = noisy.right.train(start, *rest, steps=case.steps)
+    end = start
+    for _ in range(case.steps):
+        end = noisy.right.descend(end, *rest)
     one_step = [
         _allowances_of(noisy.advance_both(noisy.start(params), *rest, steps=1), case.dtype)
         for params in (start, end)
