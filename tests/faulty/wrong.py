@@ -309,7 +309,9 @@ STATE = [
     ),
     Variant("one_step_short", {LOOP: "range(steps - 1)"}, "for 1 step, train takes 0"),
     Variant("at_least_one_step", {LOOP: "range(max(1, steps))"}, "for 0 steps, train takes 1"),
-    Variant("steps_capped", {LOOP: "range(min(steps, 1000))"}, "2,100 steps.* about 1,000"),
+    Variant(
+        "steps_capped", {LOOP: "range(min(steps, 1000))"}, "(2,100|20,500) steps.* about 1,[01]00"
+    ),
     Variant("square_in_place", {"v * v": "np.multiply(v, v, out=v)"}, None, "vector"),
 ]
 
