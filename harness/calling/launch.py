@@ -42,6 +42,8 @@ class PluginProcess(Worker[WorkerSession]):
         options: Options,
         cancelled: threading.Event,
         session_type: type[WorkerSession] = WorkerSession,
+        layout: int = 0,
+        preload: str = "",
     ) -> None:
         environment = machine.worker_environment(options.threads)
         # JAX would take three quarters of a GPU's memory in each process.
@@ -56,18 +58,20 @@ class PluginProcess(Worker[WorkerSession]):
             raise StoppedError(Status.UNAVAILABLE, reason)
         self.first_calls: dict[int, float] = {}
         """The longest that a first call has taken in each slot."""
-        self._implementation, self._launched = implementation, perf_counter()
+        self._implementation = implementation
         self._scratch: TemporaryDirectory[str] | None = None
-        super().__init__(session_type, environment, options.timeout, cancelled)
+        super().__init__(session_type, environment, options.timeout, cancelled, layout, preload)
 
     def open(self, workload: Workload | Interface) -> tuple[Opened, float]:
-        """Import the plugin. Returns the seconds since the process was started, too."""
+        """Import the plugin. Returns the seconds that took, too."""
+        self.remote.clear()  # Python itself has started once it answers.
+        start = perf_counter()
         # On Windows, making a link takes a privilege.
         if sources.is_file(self._implementation) and os.name == "posix":
             self._scratch = TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True)
             self.remote.work_in(Path(self._scratch.name), Path(self._implementation.module).parent)
         opened = self.remote.open(workload, self._implementation)
-        return opened, perf_counter() - self._launched
+        return opened, perf_counter() - start
 
     def close(self) -> None:
         super().close()

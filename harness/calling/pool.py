@@ -19,7 +19,7 @@ class Started:
     process: PluginProcess
     opened: Opened
     startup: float
-    """Seconds from starting the process to having imported the plugin."""
+    """Seconds that importing the plugin took."""
 
 
 class Pool:

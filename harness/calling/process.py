@@ -19,6 +19,7 @@ import psutil
 
 from harness import machine
 from harness.calling import pickling
+from harness.calling.forking import Forked
 from harness.calling.messages import StoppedError
 from harness.paths import is_library
 from harness.results.records import Status
@@ -29,6 +30,8 @@ _TICK = 0.05
 _KEPT_OUTPUT = 8192
 _LISTING_SECONDS = 0.25
 _START_SECONDS = 60
+# Each layout keeps a server alive, and few runs need more.
+_FORKED_LAYOUTS = 4
 
 # Leads the worker's process group, and kills the group when its input closes. The system closes
 # that even if the parent is killed outright, and the worker may be too stuck to notice.
@@ -56,8 +59,14 @@ class Worker(Generic[Served]):
         environment: Mapping[str, str],
         timeout: float,
         cancelled: threading.Event,
+        layout: int = 0,
+        preload: str = "",
     ) -> None:
-        """The worker calls `make` with a function that restarts the timeout."""
+        """The worker calls `make` with a function that restarts the timeout.
+
+        Workers of different `layout` share no luck in where their code lies in memory. `preload`
+        is a module of the harness that it will need.
+        """
         self.remote = cast(Served, _Proxy(self._request))
         """Its methods run in the worker, and raise `StoppedError` if they do not return."""
         self.timeout, self._cancelled = timeout, cancelled
@@ -77,14 +86,18 @@ class Worker(Generic[Served]):
         self._guard = (
             subprocess.Popen(_GUARD, stdin=pipe, process_group=0) if os.name == "posix" else None
         )
-        self._popen = subprocess.Popen(
-            [sys.executable, "-P", "-c", _SERVE],
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            env={**environment, **_ENVIRONMENT},
-            process_group=self._guard.pid if self._guard else None,
-        )
+        self._popen: subprocess.Popen[bytes] | Forked
+        if sys.platform == "linux" and self._guard and layout < _FORKED_LAYOUTS:
+            self._popen = Forked({**environment, **_ENVIRONMENT}, self._guard.pid, layout, preload)
+        else:
+            self._popen = subprocess.Popen(
+                [sys.executable, "-P", "-c", _SERVE],
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                env={**environment, **_ENVIRONMENT},
+                process_group=self._guard.pid if self._guard else None,
+            )
         self._process = psutil.Process(self._popen.pid)
         self._requests = cast(IO[bytes], self._popen.stdin)
         self._replies = cast(IO[bytes], self._popen.stdout)

@@ -42,12 +42,15 @@ class Checker:
     session_type: type[WorkerSession] = WorkerSession
     opened: Opened
     startup: float
-    """Seconds from starting the process to having imported the plugin."""
+    """Seconds that importing the plugin took."""
 
     def __init__(
         self, suite: Suite, implementation: Implementation, role: int | str | None = None
     ) -> None:
-        """In a sweep, the worker goes on to the next size's checker of the same `role`."""
+        """In a sweep, the worker goes on to the next size's checker of the same `role`.
+
+        A timing process's role is its number.
+        """
         self.suite, self.implementation, self.role = suite, implementation, role
         self.process: PluginProcess | None = None
         self.current: Case | None = None
@@ -68,8 +71,14 @@ class Checker:
             )
             return
         options = replace(self.suite.options, threads=threads or self.suite.options.threads)
+        layout = self.role if isinstance(self.role, int) else 0
         self.process = PluginProcess(
-            self.implementation, options, self.suite.cancelled, self.session_type
+            self.implementation,
+            options,
+            self.suite.cancelled,
+            self.session_type,
+            layout,
+            self.suite.workload.module,
         )
         if watch_files:
             self.session.watch_files()

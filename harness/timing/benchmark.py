@@ -119,7 +119,7 @@ class _Benchmark:
         order = self._shuffler.sample(self._by_plugin, len(self._by_plugin))
         order = [(c, running) for c, own in order if (running := [m for m in own if m.running])]
         for candidate, measurements in order:
-            checker = Checker(self._suite, candidate.implementation, process)
+            checker = Checker(self._suite, candidate.implementation, process % _PROCESSES_PER_GROUP)
             workers.callback(checker.close)
             for measurement in measurements:
                 measurement.checker = checker

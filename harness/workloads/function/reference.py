@@ -100,7 +100,9 @@ class Reference:
         # A compiled reference that reads past a small array must raise, and not answer.
         cache = os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "numba"
         environment |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": f"{cache}/reference"}
-        worker = Worker(ReferenceSession, environment, self._options.timeout, self._cancelled)
+        worker = Worker(
+            ReferenceSession, environment, self._options.timeout, self._cancelled, preload=__name__
+        )
         self._worker, self._finalizer = worker, weakref.finalize(self, worker.close)
         try:
             self._description = worker.remote.open(self._source)
