@@ -49,6 +49,7 @@ class Noise:
         self._jumps: list[Any] = [0.0] * len(self._exact)
         self._terms = [1.0] * len(self._exact)
         self._blind = self._movable = False
+        self._moves_scalars = any(isinstance(leaf, float) for _, leaf in leaves(arguments))
         self.rounds = 0
         self.length_change = 0
         """The most rows that a move has added to an array, or taken from it."""
@@ -63,7 +64,11 @@ class Noise:
             self._count_terms()
         self.rounds += 1
         size, salt = _MOVES[np.finfo(self._dtype).bits], int(self._rng.integers(2**63))
-        up, down = (self._run(moved(self._arguments, sign * size, salt)) for sign in (1, -1))
+        up, down = self._both_ways(size, salt)
+        if up and down and self._moves_scalars and self._jumps_as_a_whole(up, down):
+            # As with `int(duration / dt)` steps. A rival is meant to take as many.
+            self._moves_scalars = False
+            up, down = self._both_ways(size, salt)
         self._blind = (self._blind or self.rounds == 1) and (up is None or down is None)
         if up is None or down is None:
             return
@@ -118,6 +123,19 @@ class Noise:
         allowed = allowance.from_noise(exact, np.fmax(slope, jump), self._dtype)
         return np.where(np.isinf(jump), np.inf, allowed)
 
+    def _both_ways(self, size: float, salt: int) -> list[list[Floats] | None]:
+        each = (moved(self._arguments, sign * size, salt, self._moves_scalars) for sign in (1, -1))
+        return list(map(self._run, each))
+
+    def _jumps_as_a_whole(self, up: list[Floats], down: list[Floats]) -> bool:
+        """Whether most of an array jumps on one side only, which chaos would not do."""
+        for exact, one, other, top in zip(self._exact, up, down, self._largest, strict=True):
+            near, far = np.sort([distance(one, exact), distance(other, exact)], axis=0)
+            floor = top * allowance.roundoff(self._dtype) ** 0.5
+            if exact.size and np.mean((far > floor) & (near < far / 100)) > 0.5:
+                return True
+        return False
+
     def _run(self, arguments: Tree) -> list[Floats] | None:
         result = self._function(arguments)
         if result is not None and not same_form(result, self._value):
@@ -158,22 +176,26 @@ def measure(function: Callable[[Tree], Tree], arguments: Tree, dtype: Any) -> tu
     return value, noise.allowances()
 
 
-def moved(tree: Tree, size: float, salt: int) -> Tree:
+def moved(tree: Tree, size: float, salt: int, scalars: bool = True) -> Tree:
     """With each inexact value changed by about `size` of itself, in a way that `salt` chooses.
 
     Equal values move alike, so ties and symmetry survive, and sorted arrays stay sorted. Round
-    numbers such as 3 and 0.5 stay as they are, since their ties are meant.
+    numbers such as 3 and 0.5 stay as they are, since their ties are meant, unless there is no
+    data for them to tie with.
     """
-    only_scalars = not arrays(tree)
+    no_data = all(np.all(array == array.flat[0]) for array in arrays(tree) if array.size)
 
     def move(array: Floats) -> Floats:
+        if not (array.ndim or scalars):
+            return array
         if np.iscomplexobj(array):
             return np.asarray(move(array.real) + 1j * move(array.imag), array.dtype)
         wide = array.astype(np.float64)
-        bits = (np.abs(wide).reshape(-1).view(np.uint64) ^ np.uint64(salt)) * _ODD
+        key = wide if no_data else np.abs(wide)  # Bounds of -1 and 1 need not stay symmetric.
+        bits = (key.reshape(-1).view(np.uint64) ^ np.uint64(salt)) * _ODD
         bits = (bits ^ (bits >> np.uint64(32))) * _ODD
         factor = 1 + size * 3**0.5 * bits.view(np.int64).reshape(wide.shape) / 2.0**63
-        result = np.where(_is_round(wide) & (not only_scalars), wide, wide * factor)
+        result = np.where(_is_round(wide) & bool(array.ndim or not no_data), wide, wide * factor)
         if array.ndim == 1 and np.all(wide[:-1] <= wide[1:]):
             result.sort()
         return np.asarray(result, array.dtype)

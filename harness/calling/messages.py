@@ -24,7 +24,7 @@ class Opened:
     flaws: dict[str, str]
     """What is the matter with each function that cannot be called."""
     clash: str
-    """A sentence on a neighbour that a library's name hides, if there is one."""
+    """A warning, if an installed library shadows a module beside the plugin's file."""
     notes: tuple[str, ...] = ()
     """What of its file was not run."""
 

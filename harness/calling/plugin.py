@@ -16,7 +16,7 @@ from harness.trees import Floats, Tree, arrays, is_inexact, map_arrays
 
 _TRANSFER = Function(("array",))
 # A parameter with another kind of default, such as `np.tanh`, only shares a setting's name.
-_SETTING_DEFAULTS = (str, int, dict, type(None))
+_SETTING_DEFAULTS = (str, int, float, bool, dict, type(None))
 
 
 class Plugin:

@@ -1,6 +1,6 @@
 """The one way to call a plugin: stage the arguments, bind a call, time it, download the result.
 
-Every time that is reported is read here.
+The time of every call and transfer is read here.
 """
 
 from collections.abc import Callable

@@ -18,6 +18,7 @@ from harness.paths import is_library
 from harness.results.records import Status
 
 _HEARTBEAT_SECONDS = 0.05
+_KEPT_CHARACTERS = 700
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -60,7 +61,10 @@ def _outcome(error: BaseException) -> StoppedError:
         return StoppedError(Status.UNAVAILABLE, str(error))
     if isinstance(error, PluginError):
         return StoppedError(Status.RAISED, str(error))
-    detail = describe(error)[:1500]
+    detail = describe(error)
+    if len(detail) > 2 * _KEPT_CHARACTERS:  # A compiler's error ends with the place.
+        start, end = detail[:_KEPT_CHARACTERS], detail[-_KEPT_CHARACTERS:]
+        detail = f"{start.rpartition(' ')[0] or start} …\n{end.partition(' ')[2] or end}"
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.line]
     if own := [frame for frame in frames if not is_library(frame.filename)]:
         file, frame = Path(own[-1].filename), own[-1]

@@ -147,7 +147,9 @@ class Checker:
         if not judgement.well_formed:
             output, ill_formed = None, None if reply.violation else output
         elif judgement.mismatch and excuse and self._is_rounding(case, expected, output):
-            judgement = replace(judgement, mismatch="")
+            # Against an element whose allowance is next to 0, the error would mean nothing.
+            digits = self._tallies[case.function].lost_digits
+            judgement = replace(judgement, mismatch="", error=min(judgement.error, 10.0**digits))
         observation = Observation(
             case, expected, output, not judgement.mismatch, judgement.error, "", ill_formed
         )
@@ -218,7 +220,7 @@ class Checker:
             self.current = case
             if not shown:
                 return False
-            self._shown_to_be_rounding[key] = case, digits  # The case keeps its id taken.
+            self._shown_to_be_rounding[key] = case, digits  # Held, so that its id is not reused.
         tally = self._tallies[case.function]
         tally.lost_digits = max(tally.lost_digits, digits)
         return True

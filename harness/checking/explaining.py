@@ -13,9 +13,10 @@ from harness.checking.checker import Checker, WrongError
 from harness.checking.judging import judge_nearest
 from harness.results.records import Status, Verdict
 from harness.spec import STATE, Case, Expected, Observation
-from harness.trees import arrays, identical, is_inexact
+from harness.trees import Tree, arrays, identical, is_inexact, leaves
 
 _MOST_STEPS_TO_RETRACE = 20
+_DISTINCT_VALUES = 8
 _FEWEST_REPEATS, _MOST_REPEATS, _REPEAT_SECONDS = 3, 200, 0.5
 
 
@@ -111,6 +112,8 @@ def _stale_data(checker: Checker, wrong: Observation, seen: Sequence[Observation
         return None
     if not all(np.isfinite(a).all() for a in arrays(wrong.expected.value) if is_inexact(a)):
         return None  # On special values, another call's answer could match by chance.
+    if not _is_distinctive(wrong.output):
+        return None
     prepared = list(checker.suite.spec.functions[case.function].prepared)
     for other in filter(None, [case.preceding_call, *(earlier.case for earlier in seen)]):
         shared = [name for name in case.arguments if name in other.arguments]
@@ -130,6 +133,14 @@ def _stale_data(checker: Checker, wrong: Observation, seen: Sequence[Observation
             if (guess.conclusive or case.smooth) and _agrees(checker, wrong, guess):
                 return f"it reuses {' and '.join(group)} from an earlier call"
     return None
+
+
+def _is_distinctive(output: Tree) -> bool:
+    """A few whole numbers could be another call's answer by chance."""
+    found = [np.ravel(leaf)[:1000] for _, leaf in leaves(output) if leaf is not None]
+    if any(is_inexact(values) and np.any(values != np.round(values)) for values in found):
+        return True
+    return len({value for values in found for value in values.tolist()}) >= _DISTINCT_VALUES
 
 
 def _unsteadiness(checker: Checker, wrong: Observation, seen: Sequence[Observation]) -> str | None:

@@ -14,6 +14,7 @@ _KINDS = {"b": "boolean", "f": "floating-point", "c": "complex"} | dict.fromkeys
 _DIGITS = {16: 5, 32: 9}
 """By a type's bits: enough to tell any two of its values apart."""
 
+_NEGLIGIBLE = 1e-37
 # Honest code seldom uses more of its allowance than this.
 _DOUBTFUL = 0.5
 
@@ -146,7 +147,8 @@ def _judge_array(
         return f"{array[worst]:.{_DIGITS.get(bits, 17)}g}"
 
     mismatch = f"{name}{index} is {shown(got)}, expected {shown(want)}"
-    if margin := np.broadcast_to(allowed, want.shape)[worst]:
+    margin = np.broadcast_to(allowed, want.shape)[worst]
+    if margin > _NEGLIGIBLE or (margin and want[worst]):
         mismatch += f" ± {margin:.1g}"
     key, first = next(iter(case.arguments.items()), ("", None))
     if isinstance(first, np.ndarray) and first.shape == want.shape and key != name:

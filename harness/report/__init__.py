@@ -1,1 +1,1 @@
-"""Views of results. They import nothing else of the harness."""
+"""Views of results. They know nothing of checking or calling."""

@@ -16,6 +16,7 @@ from harness.workloads.function.reference import DefinitionError
 from harness.workloads.function.survey import Survey, Trial
 
 _MORE_DRAWS, _QUICK_SECONDS = 6, 0.01
+_EDGE_CASE = "edge case"
 _SHORT_COUNTS = (2, 10)
 _OFFSETS = {16: 2.0**5, 32: 1e3, 64: 1e8}
 """By a type's bits: about half of its digits."""
@@ -29,6 +30,8 @@ class Call(Case):
     nanoseconds: float = 0.0
     """What the reference takes."""
     result_precision: str = ""
+    junk: tuple[str, ...] = ()
+    """The output arguments."""
 
     @cached_property
     def dtype(self) -> str:
@@ -44,7 +47,7 @@ class Call(Case):
 
     def __str__(self) -> str:
         shown = [
-            f"{name} {_described(value)}"
+            f"{name} {_described(value)}" + (" of junk" if name in self.junk else "")
             for name, value in self.arguments.items()
             if isinstance(value, np.ndarray | np.generic | int | float | complex | str)
         ]
@@ -64,6 +67,7 @@ def make_call(survey: Survey, trial: Trial, label: str = "", stress: str = "") -
         n=None if label or stress else trial.n,
         nanoseconds=trial.answer.seconds * 1e9,
         result_precision=precision(outcome),
+        junk=() if stress.startswith(_EDGE_CASE) else survey.outputs,
     )
 
 
@@ -80,7 +84,7 @@ def probes(survey: Survey, is_chaotic: Callable[[Call], bool]) -> list[Call]:
     if is_chaotic(typical):
         calls += _shortened(survey, typical.cost)
     for trial in survey.edges:
-        edge = make_call(survey, trial, stress=f"edge case {trial.n}")
+        edge = make_call(survey, trial, stress=f"{_EDGE_CASE} {trial.n}")
         calls.append(replace(edge, nanoseconds=max(edge.cost, typical.cost)))
     return calls
 
@@ -153,7 +157,7 @@ def _variations(survey: Survey) -> Iterator[tuple[str, Arguments]]:
             "a large offset",
             with_main(main + scale * _OFFSETS[min(64, np.finfo(main.dtype).bits)]),
         )
-        yield "ties", with_main(np.round(main * (3 / scale)) * (scale / 3))
+        yield "values rounded into ties", with_main(np.round(main * (3 / scale)) * (scale / 3))
     else:
         room = int(np.iinfo(main.dtype).max) - int(main.max())
         yield "a large offset", with_main(main + min(room, 2**20))

@@ -23,7 +23,7 @@ from harness.workloads.function.cases import Call
 from harness.workloads.function.differences import Difference
 
 _MOST_ARRAYS = 2
-_MOST_EXPERIMENTS = 3
+_FEWEST_CASES = 3
 
 
 def diagnose(
@@ -46,7 +46,7 @@ def diagnose(
             name = function.array_name(at)
             if cause := _argument(name, found, outputs) or differences.describe(name, found):
                 causes.append(cause)
-        if not causes and (cause := _narrow_arithmetic(compared, ordinary, exact)):
+        if not causes and (cause := _narrow_arithmetic(compared, ordinary, observe, exact)):
             causes.append(cause)
     return "; ".join([*causes, *_sizes(ordinary)]) or None
 
@@ -69,15 +69,17 @@ def _argument(name: str, found: Sequence[Difference], outputs: Sequence[str]) ->
     before = [pair.case.arguments.get(name) for pair in found]
     if not all(isinstance(array, np.ndarray) for array in before):
         return None
-    if not all(pair.same_shape for pair in found):
+    if len(found) < _FEWEST_CASES or not all(pair.same_shape for pair in found):
         return None
     pairs = list(zip(found, map(np.asarray, before), strict=True))
     if all(identical(pair.got, old) for pair, old in pairs):
         return f"it leaves {name} as it was, where the reference works in place"
+    if name not in outputs:
+        return None
     if all(not distance(pair.got, old)[pair.wrong].any() for pair, old in pairs):
         where = differences.location(name, found)
         return f"it leaves part of {name} unwritten" + (f", so {where}" if where else "")
-    if name in outputs and before[0].dtype.kind != "b":  # type: ignore[union-attr]
+    if pairs[0][1].dtype.kind != "b":
         sums = (
             pair.is_explained_by(np.where(pair.wrong, pair.want + old, pair.want))
             for pair, old in pairs
@@ -114,7 +116,10 @@ def _overflow(
 
 
 def _narrow_arithmetic(
-    wrong: Sequence[Observation], ordinary: Sequence[Observation], exact: Callable[[Case], Tree]
+    wrong: Sequence[Observation],
+    ordinary: Sequence[Observation],
+    observe: Callable[[Case], Observation],
+    exact: Callable[[Case], Tree],
 ) -> str | None:
     for narrow in ("float32", "float16"):
         unit = allowance.roundoff(narrow)
@@ -134,9 +139,10 @@ def _narrow_arithmetic(
         on_rounded = ((s, exact(s.case.with_arguments(rounded(s.case.arguments)))) for s in finer)
         if all(_is_near(seen, value) for seen, value in on_rounded):
             return f"right to {narrow} precision only: it rounds its inputs to {narrow}"
-        if _errors_fall_both_ways(finer):
+        move = unit**0.5
+        if sum(_is_redrawn(seen, move, observe) for seen in finer[-5:]) >= 3:
             like = "float32" if narrow == "float32" else "float16 or TF32"
-            return f"its errors are of the size that rounding to {like} leaves"
+            return f"its errors are those of rounding to {like}"
     return None
 
 
@@ -153,12 +159,16 @@ def _rounded(array: Floats, narrow: str) -> Floats:
         return array.astype(narrow).astype(array.dtype)
 
 
-def _errors_fall_both_ways(wrong: Sequence[Observation]) -> bool:
-    """A stray small term pushes values one way, or all toward zero; rounding does neither."""
-    found = [pair for pairs in _wrong_arrays(wrong).values() for pair in pairs]
-    errors = np.concatenate([(p.got - p.want)[p.wrong].real[:50] for p in found])
-    wants = np.concatenate([p.want[p.wrong].real[:50] for p in found])
-    return all(0.15 < np.mean(signs > 0) < 0.85 for signs in (errors, errors * np.sign(wants)))
+def _is_redrawn(seen: Observation, move: float, observe: Callable[[Case], Observation]) -> bool:
+    """Whether a move that the narrow type can see changes the error. A formula's would stay."""
+    again = observe(seen.case.with_arguments(noise.moved(seen.case.arguments, move, 0)))
+    later = _wrong_arrays([again])
+    for at, (before,) in _wrong_arrays([seen]).items():
+        after = later.get(at, [None])[0]
+        if after and after.same_shape and after.got.shape == before.got.shape:
+            old, new = (np.nan_to_num(pair.got - pair.want * 1.0) for pair in (before, after))
+            return bool(np.linalg.norm(new - old) > 0.5 * np.linalg.norm(old))
+    return False
 
 
 def _agrees(value: Tree, seen: Observation) -> bool:

@@ -13,6 +13,8 @@ from harness.trees import Floats, distance, is_inexact
 
 # With fewer different values, a pattern could fit by chance.
 _TELLING_VALUES = 4
+# An error that reaches further in has spread there, and the edge need not be its cause.
+_WIDEST_EDGE = 8
 _UNEXPLAINED_SHARE = 1e-3
 _WHOLE: dict[str, Callable[[Floats], Floats]] = {
     "cut": np.trunc,
@@ -83,7 +85,7 @@ def location(name: str, found: Sequence[Difference]) -> str | None:
         if where := _end([np.asarray(pair.wrong.any(axis=others)) for pair in found], thing):
             return f"{name} is wrong only in {where}"
     width = max(_deepest(pair.wrong) for pair in found)
-    if width <= 64 and sum(min(pair.want.shape) >= 6 * width for pair in found) >= 3:
+    if width <= _WIDEST_EDGE and sum(min(pair.want.shape) >= 6 * width for pair in found) >= 3:
         edge = "ends" if dimensions == 1 else "edge"
         return f"{name} is wrong only at its {edge}, {counted(width, 'value')} deep"
     return None

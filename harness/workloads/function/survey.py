@@ -214,10 +214,14 @@ class Survey:
         """With junk wherever the reference overwrites an output, so that a rival must too."""
         where = f"at n = {n:,}"
         if self.outputs:
-            junk = {name: _junk(arguments[name]) for name in self.outputs}
-            after = junk | self.reference.call(self.function, arguments | junk, where).changed
+            # With two kinds of junk, no result can pass for an element that was left alone.
+            untouched = dict.fromkeys(self.outputs, np.True_)
+            for other in (True, False):
+                junk = {name: _junk(arguments[name], other) for name in self.outputs}
+                after = junk | self.reference.call(self.function, arguments | junk, where).changed
+                untouched = {name: untouched[name] & (after[name] == junk[name]) for name in junk}
             for name, array in junk.items():
-                np.copyto(array, arguments[name], where=after[name] == array)
+                np.copyto(array, arguments[name], where=untouched[name])
             arguments = arguments | junk
         answer = self.reference.call(self.function, arguments, where)
         return Trial(n, arguments, answer, answer.seconds)
@@ -242,7 +246,7 @@ class Survey:
             self.outcome(arguments, answer),
             self.outcome(sample.arguments, sample.answer),
         )
-        untouched = outcome[name] == arguments[name]
+        untouched = (outcome[name] == arguments[name]) & (usual[name] != arguments[name])
         return identical(outcome | {name: np.where(untouched, before, outcome[name])}, usual)
 
     def _require_repeatable(self) -> None:
@@ -268,9 +272,9 @@ class Survey:
             )
 
 
-def _junk(array: Floats) -> Floats:
+def _junk(array: Floats, other: bool = False) -> Floats:
     junk: Floats = fresh(array)
-    junk[...] = _JUNK[array.dtype.kind]
+    junk[...] = _JUNK[array.dtype.kind] - other
     return junk
 
 

@@ -219,6 +219,41 @@ class Gravity:
         position[:] = start + dt * before
 
 
+class Decay:
+    def inputs(n, rng):
+        return rng.normal(size=n), 0.5, 0.001
+
+    def reference(x, duration, dt):
+        for _ in range(int(duration / dt)):
+            x = x - dt * x
+        return x
+
+    def honest_power(x, duration, dt):
+        return x * (1 - dt) ** int(duration / dt)
+
+    def wrong_exact(x, duration, dt):
+        """1.0003 times"""
+        return x * np.exp(-duration)
+
+
+class Bounds:
+    def inputs(n):
+        return -2.0, 1.0, np.zeros((n, n), int)
+
+    def reference(left, right, image):
+        steps = np.arange(len(image))
+        c = left + steps * ((right - left) / len(image)) + 1j * (steps[:, None] / len(image) - 1)
+        image[:] = Escape.reference(c.ravel(), 100).reshape(image.shape)
+
+    def honest_weighted(left, right, image):
+        share = np.arange(len(image)) / len(image)
+        c = left * (1 - share) + right * share + 1j * (share[:, None] - 1)
+        image[:] = Escape.reference(c.ravel(), 100).reshape(image.shape)
+
+    def wrong_endpoint(left, right, image):
+        Bounds.reference(left, right + (right - left) / max(1, len(image) - 1), image)
+
+
 class Newton:
     def inputs(n, rng):
         return rng.uniform(0.1, 100, n)
