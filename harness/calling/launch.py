@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from harness import machine
-from harness.calling import workspace
+from harness.calling import jax_cache, workspace
 from harness.calling.messages import Opened, StoppedError
 from harness.calling.process import Worker
 from harness.calling.session import Session
@@ -44,11 +44,14 @@ class PluginProcess(Worker[WorkerSession]):
         session_type: type[WorkerSession] = WorkerSession,
         layout: int = 0,
         preload: str = "",
+        untimed: bool = False,
     ) -> None:
         environment = machine.worker_environment(options.threads)
         # JAX would take three quarters of a GPU's memory in each process.
         environment.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         environment["MPLBACKEND"] = "Agg"  # A window would wait for someone to close it.
+        if untimed:  # A first call that is timed must be as its user would meet it.
+            environment = jax_cache.environment() | environment
         if options.simulate and (simulation := implementation.simulation):
             implementation = replace(
                 implementation, module=simulation.module, requires=simulation.requires, gpu=False

@@ -67,6 +67,7 @@ class Reply:
     """The longest that any thread waited for a core."""
     other_threads: float = 0.0
     """The processor seconds used by threads other than the caller's."""
+    own_thread: float = 0.0
 
 
 @dataclass(frozen=True)

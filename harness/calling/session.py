@@ -92,7 +92,7 @@ class Session:
         times: list[float] = []
         outputs: list[Tree] = []
         waits = machine.core_waits() if request.seconds else {}
-        other_threads = thread_time() - process_time()
+        thread, process = thread_time(), process_time()
         with _eager_thread_switches(request.provoke_races):
             while True:
                 if request.seconds and not request.provoke_races:
@@ -110,7 +110,8 @@ class Session:
                 if times and (enough or sum(times) >= request.seconds):
                     break
                 del result, output  # As a caller would, so that their memory is reused.
-        other_threads += process_time() - thread_time()
+        own_thread = thread_time() - thread
+        other_threads = process_time() - process - own_thread
         now = machine.core_waits() if request.seconds else {}
         waited = max((now[thread] - waits.get(thread, 0.0) for thread in now), default=0.0)
         violation = self._violation(held, result) if request.audit else ""
@@ -118,7 +119,7 @@ class Session:
         # A view of an argument changes when the next case refills that.
         steady = request.audit and len(outputs) == 1 and not held.audit.viewed_argument(output)
         self._audited = (replace(held), result) if steady else None
-        return Reply(times, outputs, download, violation, waited, other_threads)
+        return Reply(times, outputs, download, violation, waited, other_threads, own_thread)
 
     def clear(self) -> None:
         """Free everything that is staged."""

@@ -79,6 +79,7 @@ class Checker:
             self.session_type,
             layout,
             self.suite.workload.module,
+            untimed=self.role == "check",
         )
         if watch_files:
             self.session.watch_files()

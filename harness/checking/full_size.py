@@ -16,6 +16,8 @@ _SECONDS_FOR_ALL_DATA = 10.0
 # Twenty times what NumPy takes. A plugin that is slower is not worth much of the budget.
 _HOPELESS_SECONDS_PER_FLOP = 2e-9
 _LONG_CALL = 8.0
+# A repeated call that takes this long has remembered little. Timing looks for that again.
+_NO_SHORTCUT_SECONDS = 0.05
 _BUDGET_FOR_A_STEP, _BUDGET_FOR_A_LONG_RUN = 1 / 10, 1 / 20
 
 
@@ -66,7 +68,8 @@ def check_problem(checker: Checker, problem: Problem, pace: Pace, patient: bool)
     longest = case.with_steps(found.steps_per_call)
     pace.add(longest, found.seconds, warm=True)
     races.look_for_race(checker, one_step, _SLOT, found.seconds / longest.steps)
-    calibration.refuse_shortcuts(checker, longest, _SLOT, found.seconds)
+    if found.seconds < _NO_SHORTCUT_SECONDS:
+        calibration.refuse_shortcuts(checker, longest, _SLOT, found.seconds)
     if not case.has_steps:
         return single
     if not _wants_long_run(checker, case, longest, found.seconds):

@@ -14,6 +14,9 @@ from harness.spec import ORDINARY, Case, Observation
 
 # A larger form of a kind that has passed is left out if it would take longer.
 _PATIENCE_SECONDS = 5.0
+# Only an interpreted loop takes so long for each operation, and it is not worth even that wait.
+_INTERPRETED_SECONDS, _PATIENCE_IF_INTERPRETED = 1e-8, 0.1
+_MEASURABLE_SECONDS = 0.005
 _SIMULATED_FLOPS, _SIMULATED_STEPS = 20_000, 5
 # A limit may force every probe into one large shape. Then one of each kind is enough.
 _LARGE_RESHAPED_FLOPS = 1e8
@@ -32,6 +35,8 @@ class Probing:
     seen: list[Observation] = field(default_factory=list)
     limited: bool = False
     _too_large: float = math.inf
+    _interpreted: bool = False
+    """Whether its last large call was that slow by its own thread's clock, which load spares."""
     _passed: set[tuple[str, str]] = field(default_factory=set)
     _too_slow: list[tuple[str, str]] = field(default_factory=list)
     _unfitting: list[tuple[str, str]] = field(default_factory=list)
@@ -80,6 +85,10 @@ class Probing:
         self.seen.append(observation)
         self.pace.add(case, reply.seconds[0])
         self._passed.add((case.dtype, case.kind))
+        slow = max(_MEASURABLE_SECONDS, _INTERPRETED_SECONDS * case.work)
+        alone = reply.other_threads < reply.own_thread / 10 and not self.checker.opened.device
+        if _INTERPRETED_SECONDS * case.work >= _MEASURABLE_SECONDS / 10:
+            self._interpreted = alone and reply.own_thread > slow
 
     def _is_optional(self, case: Case) -> bool:
         """Whether it is a larger form of a kind that has passed, and past the user's own size."""
@@ -108,6 +117,8 @@ class Probing:
                 if case is not original and case.work > max(_LARGE_RESHAPED_FLOPS, original.work):
                     continue
                 patience = min(_PATIENCE_SECONDS, patience / 2)
+                if self._interpreted:
+                    patience = min(patience, _PATIENCE_IF_INTERPRETED)
             if (key in self._passed and case.cost >= self._too_large) or (
                 not self.simulated and self.pace.exceeds(self.checker, case, patience)
             ):

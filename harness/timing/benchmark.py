@@ -22,6 +22,8 @@ GROUP_SIZE = 12
 """The most plugins that are alive at once, beside the baseline."""
 
 _MOST_ROUNDS, _FEWEST_ROUNDS = 10, 2
+# For one plugin in one process. More processes narrow an interval better than more rounds do.
+_MOST_SHARE_OF_BUDGET = 1 / 32
 # So that a gate sees a cost that comes only now and then.
 _STEPS_FOR_A_GATE = 200
 _PROCESSES_PER_GROUP = 10_000
@@ -139,7 +141,9 @@ class _Benchmark:
         options = self._suite.options
         running = sum(m.running for measurements in self._by_problem for m in measurements)
         # Half of a set's time goes on starting it, unless a gate wants all that it can get.
-        share = options.budget / options.processes / max(1, running) / (1 if options.gated else 2)
+        share = options.budget / options.processes / max(1, running)
+        if not options.gated:
+            share = min(share / 2, options.budget * _MOST_SHARE_OF_BUDGET)
 
         def wants_round(measurement: Measurement, number: int) -> bool:
             samples = measurement.samples_of(process)
