@@ -1,5 +1,6 @@
 """A problem, in checked calls of more and more steps, all from the same start."""
 
+import math
 from dataclasses import dataclass
 
 from harness.calling.messages import Reply, Request, StoppedError
@@ -10,6 +11,7 @@ from harness.spec import Case, Problem
 from harness.trees import Tree
 
 _GROWTH = 4
+_ENOUGH_STEPS, _CHEAP_REFERENCE_SECONDS, _ENOUGH_IF_SETTLED_SECONDS = 256, 0.15, 0.001
 _LONG_ENOUGH_SECONDS = 0.02
 # Following a run costs the reference's time again for each plugin.
 _ENOUGH_IF_FOLLOWED_SECONDS = 0.004
@@ -40,8 +42,18 @@ def step_counts(problem: Problem, most: int, reference_seconds: float) -> list[i
     return counts
 
 
-def calibrate(checker: Checker, case: Case, slot: int, counts: list[int]) -> Calibration:
-    """Call a staged case with each number of steps, until a call is long enough to time."""
+def enough_steps(problem: Problem) -> float:
+    """So many show a cost that comes only now and then, unless the reference is too slow."""
+    return min(_ENOUGH_STEPS, _CHEAP_REFERENCE_SECONDS / (problem.reference_seconds or 1e-9))
+
+
+def calibrate(
+    checker: Checker, case: Case, slot: int, counts: list[int], plenty: float = math.inf
+) -> Calibration:
+    """Call a staged case with each number of steps, until a call is long enough to time.
+
+    From `plenty` of steps on, a shorter call will do if its own overhead no longer shows.
+    """
     outputs: dict[int, Tree] = {}
     first_call, pace = 0.0, 0.0
 
@@ -65,9 +77,11 @@ def calibrate(checker: Checker, case: Case, slot: int, counts: list[int]) -> Cal
             first_call += first.seconds[0] - warm
         # Until the time grows with the steps, most of it is the call's own overhead.
         steps_dominate = steps > 1 and warm / steps > 0.6 * pace
+        settled = steps > 1 and steps >= plenty and warm / steps > 0.9 * pace
         pace, download = warm / steps, min(first.download, again.download)
         calibration = Calibration(steps, warm, first_call, download, outputs)
         enough = _ENOUGH_IF_FOLLOWED_SECONDS if drifts else _LONG_ENOUGH_SECONDS
+        enough = min(enough, _ENOUGH_IF_SETTLED_SECONDS) if settled else enough
         if warm > _TOO_LONG_SECONDS or (steps_dominate and warm > enough):
             break
     return calibration

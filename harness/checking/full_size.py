@@ -59,7 +59,7 @@ def check_problem(checker: Checker, problem: Problem, pace: Pace, patient: bool)
         return single
 
     counts = calibration.step_counts(problem, min(_MOST_STEPS, case.steps), _REFERENCE_SECONDS)
-    found = calibration.calibrate(checker, case, _SLOT, counts)
+    found = calibration.calibrate(checker, case, _SLOT, counts, calibration.enough_steps(problem))
     whole = min(problem.steps_for_all_data, case.steps)
     step_seconds = problem.reference_seconds + 4 * found.seconds / found.steps_per_call
     if found.steps_per_call < whole < _SECONDS_FOR_ALL_DATA / step_seconds:

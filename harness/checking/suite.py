@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from harness.calling.pool import Pool
@@ -111,14 +112,20 @@ class Suite:
     @contextmanager
     def working_ahead(self) -> Iterator[None]:
         """Work out the probes' answers meanwhile, in the time that a plugin's calls take."""
-        pool = ThreadPoolExecutor(1)
-        try:
-            for function in self.functions:
-                for case in self.probes(function):
-                    pool.submit(self.expected, case)
-            yield
-        finally:
-            pool.shutdown(cancel_futures=True)
+        done = threading.Event()
+
+        def work() -> None:
+            cases = (case for function in self.functions for case in self.probes(function))
+            for case in takewhile(lambda _: not done.is_set(), cases):
+                self.expected(case)
+
+        # An error in it is met again by whoever needs that answer.
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(work)
+            try:
+                yield
+            finally:
+                done.set()
 
     @cached_property
     def _probes(self) -> list[Case]:

@@ -1,5 +1,6 @@
 """One plugin on one problem, across the processes that time it."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -62,9 +63,10 @@ class Measurement:
             most = min(_MOST_STEPS_PER_CALL, checker.suite.case(self.problem).steps)
             seconds = max(_LEAST_REFERENCE_SECONDS, checker.suite.options.budget)
             counts = calibration.step_counts(self.problem, most, seconds)
+        plenty = math.inf if checker.suite.options.gated else calibration.enough_steps(self.problem)
         with self.awake():
             cold = checker.stage(self.case.with_steps(1), self._slot)
-            found = calibration.calibrate(checker, self.case, self._slot, counts)
+            found = calibration.calibrate(checker, self.case, self._slot, counts, plenty)
             if not self.phases:
                 self.calibration, self.steps_per_call = found, found.steps_per_call
             warm = checker.session.time_transfers(self._slot)

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.trees import arrays
+from harness.keywords import make_suite
+from harness.trees import arrays, largest_difference
 from harness.workloads import logistic, mlp
 from harness.workloads.network import data
 from harness.workloads.network.model import ACTIVATIONS, LOSSES_BY_OUTPUT, Model, model_of
@@ -78,3 +79,10 @@ def test_named_problems_have_their_sizes_and_can_be_learnt(spec, name, rows, lay
 def test_layers_that_do_not_fit_the_default_get_generated_data():
     (problem,) = mlp.SPEC.problems(NetworkSettings(layers=(5, 8, 3), rows=10))
     assert (problem.name, problem.case.arguments["Y"].shape) == ("generated", (10, 3))
+
+
+def test_the_longest_probe_is_answered_to_float32s_precision():
+    suite = make_suite("check", "mlp", {"seed": 3, "dtype": "float32"})
+    case = max(suite.probes("train"), key=lambda case: case.steps)
+    assert case.steps > 20_000
+    assert largest_difference(suite.expected(case).value, suite.spec.exact(case)) < 3e-7

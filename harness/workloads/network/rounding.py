@@ -1,5 +1,6 @@
 """A network's allowances: the spread of the reference's noisy runs."""
 
+import math
 import threading
 from dataclasses import replace
 from functools import partial
@@ -12,13 +13,14 @@ from harness.spec import Case, Expected
 from harness.trees import Floats, Tree, arrays, largest_difference, map_leaves, widened
 from harness.workloads.network.model import model_of
 from harness.workloads.network.noise import NoisyNetwork, Runs
-from harness.workloads.network.reference import Params, layers_of
+from harness.workloads.network.reference import Network, Params, layers_of
 
 # An allowance above this share of the weights' movement would pass too many wrong answers.
 _CONCLUSIVE_SHARE = 0.1
 
 # Longer than any timed stretch: only probes, whose rates are gentle, run past it.
 _MOST_NOISY_STEPS = 1024
+_COARSE_STEPS = (64, 128, 256)
 
 # Weights that grow more are diverging, and one rounding of their logits can change everything.
 _MOST_GROWTH = 30
@@ -116,14 +118,35 @@ def _along_trajectory(case: Case, start: Params, noisy: NoisyNetwork) -> tuple[P
 def _along_convex_path(case: Case, start: Params, noisy: NoisyNetwork) -> tuple[Params, Tree]:
     """With no hidden layer and a gentle rate, errors at most add up, so two steps bound them."""
     rest = _data_and_rates(case)
-    end = start
-    for _ in range(case.steps):
-        end = noisy.right.descend(end, *rest)
+    end = _end_of_descent(case, start, noisy.right)
     one_step = [
         _allowances_of(noisy.advance_both(noisy.start(params), *rest, steps=1), case.dtype)
         for params in (start, end)
     ]
     return end, map_leaves(lambda first, last: case.steps * np.maximum(first, last), *one_step)
+
+
+def _end_of_descent(case: Case, start: Params, network: Network) -> Params:
+    X, Y, lr, reg = _data_and_rates(case)
+
+    def in_steps(count: int) -> Params:
+        params = start
+        for _ in range(count):
+            params = network.descend(params, X, Y, lr * (case.steps / count), reg)
+        return params
+
+    if case.dtype == "float64":
+        return in_steps(case.steps)
+    # The end is a smooth function of the step's size, so a few runs of larger steps give it to
+    # float32's precision, in a fiftieth of the time.
+    sizes = [1 / count for count in _COARSE_STEPS]
+    weights = [
+        math.prod((1 / case.steps - other) / (size - other) for other in sizes if other != size)
+        for size in sizes
+    ]
+    ends = map(in_steps, _COARSE_STEPS)
+    extrapolated: Params = map_leaves(lambda *each: np.tensordot(weights, each, 1), *ends)
+    return extrapolated
 
 
 def _largest(params: Params) -> float:
