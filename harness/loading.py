@@ -43,10 +43,10 @@ def load(
         plugin = importer.plugin(spec)
     except UnavailableError as error:
         raise UnavailableError(f"{implementation.name} cannot run here: {error}") from error
-    required = [name for name, f in spec.functions.items() if not (f.default or f.default_uses)]
+    required = [name for name, f in spec.functions.items() if not (f.default or f.fallback)]
     if all(name in plugin.flaws for name in required):
         raise PluginError(next(iter(plugin.flaws.values())))
-    if built_in := plugin.built_in(chosen):
+    if built_in := plugin.settings_not_taken(chosen):
         raise UsageError(
             f"{implementation.name} cannot be told {listed(f'{n}={chosen[n]!r}' for n in built_in)}"
             f": its functions must name {listed(built_in)}, or else its `supports` must."
@@ -68,7 +68,7 @@ def _chosen(spec: Spec, workload: str, settings: dict[str, Any]) -> Arguments:
     if strangers := sorted(settings.keys() - known):
         takes = f"only {listed(known)}" if known else "no settings"
         raise UsageError(f"For {workload}, load takes {takes}, and not {listed(strangers)}.")
-    return spec.chosen(declared(**settings))
+    return spec.non_default_settings(declared(**settings))
 
 
 def _on_numpy_arrays(

@@ -69,17 +69,17 @@ class Function:
     """The arguments that it may change, of which every call gets fresh copies."""
     prepared: tuple[str, ...] = ()
     """The arguments that pass through a plugin's `prepare`."""
-    carried: str | None = None
+    fed_back: str | None = None
     """The argument that the result replaces, when one call goes on from another."""
     default: Callable[[Any], Callable[..., Any]] | None = None
     """Builds the function from the plugin's module, if the plugin leaves it out."""
-    default_uses: str | None = None
+    fallback: str | None = None
     """The function that stands in for it, through `default` or a `Loop`, if it is left out."""
     array_name: Callable[[Position], str] = _the_result
     strict: bool = True
     """Whether its result must be new arrays, of the dtype that it was given."""
     settings: tuple[str, ...] = ()
-    """The traits, and `STATE`, that it gets as keywords if it names them after its parameters."""
+    """Optional keyword arguments. A plugin gets each one that it names, after the parameters."""
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ class Case:
         return int(self.arguments.get(self.counter or "", 1))
 
     @property
-    def step_count(self) -> Arguments:
+    def steps_argument(self) -> Arguments:
         """The argument, if any, that makes a staged call take this case's number of steps."""
         return {self.counter: self.steps} if self.counter and self.has_steps else {}
 
@@ -156,7 +156,7 @@ class Case:
         return self.cost * max(self.steps, 1)
 
     def with_steps(self, steps: int) -> "Case":
-        return replace(self, arguments=self.arguments | dict.fromkeys(self.step_count, steps))
+        return replace(self, arguments=self.arguments | dict.fromkeys(self.steps_argument, steps))
 
     def with_arguments(self, arguments: Arguments) -> "Case":
         """A single call like this one, with some arguments replaced."""
@@ -310,7 +310,7 @@ class Spec(Interface, ABC):
     def close(self) -> None:
         """The run is over."""
 
-    def chosen(self, settings: Any) -> Arguments:
+    def non_default_settings(self, settings: Any) -> Arguments:
         """The values of the functions' `settings` that are not the defaults."""
         return {}
 
@@ -336,7 +336,7 @@ class Spec(Interface, ABC):
         with np.errstate(all="ignore"):
             return self.reference(case.function, *widened(case.arguments).values())
 
-    def follow(self, case: Case) -> Callable[[Tree], Expected] | None:
+    def step_by_step_reference(self, case: Case) -> Callable[[Tree], Expected] | None:
         """For a run that rounding makes drift: what each step in turn must make of a value.
 
         That value is the plugin's own last result, so the drift does not count.
@@ -381,7 +381,7 @@ class Spec(Interface, ABC):
         """A condition under which a wrong function is right, such as "right when reg is 0"."""
         return None
 
-    def decisions(self, case: Case, output: Tree, run: Runner) -> tuple[str, Floats] | None:
+    def discrete_outputs(self, case: Case, output: Tree, run: Runner) -> tuple[str, Floats] | None:
         """The name and the values of discrete answers that follow from a plugin's output.
 
         The results count how many are identical to the baseline's.

@@ -200,7 +200,9 @@ class _Benchmark:
     def _warm_up(self) -> int:
         """Returns how many rounds to time."""
         staged, case = self._staged, self._case
-        one_step = [staged.time(staged.bind(case.with_steps(1).step_count))[1] for _ in range(2)]
+        one_step = [
+            staged.time(staged.bind(case.with_steps(1).steps_argument))[1] for _ in range(2)
+        ]
         if (forecast := one_step[1] * case.steps) > _SLOWEST_CALL_SECONDS and case.has_steps:
             pytest.skip(
                 f"{self._row.name} would take about {forecast:.0f} s for {case.steps} steps"

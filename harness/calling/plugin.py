@@ -39,12 +39,12 @@ class Plugin:
                     self.functions[name], self.named[name] = own, _named_settings(own, function)
                 elif function.default:
                     self.functions[name] = function.default(module)
-                elif not function.default_uses:
+                elif not function.fallback:
                     raise _missing(module, name, function)
             except PluginError as error:
                 self.flaws[name] = str(error)
-            if function.default_uses in self.flaws and not self.defines(name):
-                self.flaws[name] = self.flaws[function.default_uses or ""]
+            if function.fallback in self.flaws and not self.defines(name):
+                self.flaws[name] = self.flaws[function.fallback or ""]
         self._to_device = _optional(module, "to_device", _TRANSFER)
         self._to_host = _optional(module, "to_host", _TRANSFER)
         if self._to_device and not self._to_host:
@@ -75,7 +75,7 @@ class Plugin:
     def loop(self, function: str, traits: Traits) -> Loop | None:
         return self.interface.loop(function, traits, self.named)
 
-    def built_in(self, chosen: Arguments) -> list[str]:
+    def settings_not_taken(self, chosen: Arguments) -> list[str]:
         """Those of the user's settings that a function would not get, and `supports` ignores."""
         vouched = inspect.signature(self._module.supports).parameters if self._supports else ()
         used = [name for name in self.named if not self.loop(name, chosen)]

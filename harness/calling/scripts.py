@@ -37,7 +37,7 @@ class Script:
         self._statements = [statement for statement in statements if not statement.is_main_guard]
         self._imported = _bound_by(s for s in statements if s.is_import)
         self._defined = _bound_by(s for s in statements if s.is_definition)
-        optional = {name for name, f in functions.items() if f.default or f.default_uses}
+        optional = {name for name, f in functions.items() if f.default or f.fallback}
         self.namesakes = {n for n in optional if self._is_namesake(n, functions[n], notebook)}
         """Optional functions' names that the script may use for things of its own."""
         wanted = (functions.keys() | set(also) | _HOOKS) - self.namesakes

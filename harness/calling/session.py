@@ -68,8 +68,8 @@ class Session:
         supported = (self._plugin.supports(function, traits) for traits in candidates)
         return next((index for index, yes in enumerate(supported) if yes), None)
 
-    def built_in(self, chosen: Arguments) -> list[str]:
-        return self._plugin.built_in(chosen)
+    def settings_not_taken(self, chosen: Arguments) -> list[str]:
+        return self._plugin.settings_not_taken(chosen)
 
     def stage(self, slot: int, function: str, arguments: Arguments) -> Transfers:
         if before := self._slots.pop(slot, None):
@@ -85,8 +85,8 @@ class Session:
         """Call what is staged at least once, and until `request.seconds` have been timed."""
         held = self._slots[slot]
         staged, replacing = held.staged, request.replacing
-        if request.resume and staged.function.carried and held.output is not None:
-            replacing = {staged.function.carried: held.output} | replacing
+        if request.resume and staged.function.fed_back and held.output is not None:
+            replacing = {staged.function.fed_back: held.output} | replacing
         reused = self._last_result_refilled(staged) if request.reuse_result else None
         warm_up = _WARM_UP_SECONDS if request.seconds and held.seconds < _WARM_UP_SECONDS else 0.0
         times: list[float] = []
@@ -161,7 +161,7 @@ class Session:
         return sources.digests(files)
 
     def _last_result_refilled(self, staged: StagedCall) -> Arguments | None:
-        key, returned = staged.function.carried, self._audited and self._audited[1]
+        key, returned = staged.function.fed_back, self._audited and self._audited[1]
         if key and _refilled(returned, staged.arguments[key]) is returned:
             self._audited = None
             return {key: returned}

@@ -88,5 +88,5 @@ def calibrate(
 
 
 def refuse_shortcuts(checker: Checker, case: Case, slot: int, usual_seconds: float) -> None:
-    if shortcut := checker.session.find_shortcut(slot, case.step_count, usual_seconds):
+    if shortcut := checker.session.find_shortcut(slot, case.steps_argument, usual_seconds):
         raise StoppedError(Status.WRONG, shortcut)

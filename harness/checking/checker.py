@@ -112,7 +112,9 @@ class Checker:
     def stand_in(self, function: str) -> str | None:
         """The function that is called in its place, given the user's settings."""
         spec = self.suite.spec
-        loop = spec.loop(function, spec.chosen(self.suite.settings), self.opened.defined)
+        loop = spec.loop(
+            function, spec.non_default_settings(self.suite.settings), self.opened.defined
+        )
         return loop.function if loop else None
 
     def stage(self, case: Case, slot: int = PROBE_SLOT) -> Transfers:
@@ -125,12 +127,16 @@ class Checker:
         return self.session.stage(slot, case.function, case.arguments)
 
     def run(
-        self, case: Case, slot: int = PROBE_SLOT, request: Request = _ONCE, excuse: bool = True
+        self,
+        case: Case,
+        slot: int = PROBE_SLOT,
+        request: Request = _ONCE,
+        tolerate_rounding: bool = True,
     ) -> tuple[Reply, Observation]:
-        """Call a staged case at `case.steps`. `excuse` lets poor rounding pass, once shown."""
+        """Call a staged case at `case.steps`. Poor rounding may pass, once it is shown."""
         self.current = case
         follows = case.preceding_call is not None
-        request = replace(request, replacing=case.step_count, reuse_result=follows)
+        request = replace(request, replacing=case.steps_argument, reuse_result=follows)
         reply = self.session.call(slot, request)
         self.earliest_call = self.earliest_call or reply.seconds[0]
         followed, function = self.followed(case), self.suite.spec.functions[case.function]
@@ -141,20 +147,20 @@ class Checker:
             key=lambda found: found[0].error,
         )
         if followed and judgement.mismatch and not reply.violation:
-            self._refuse_if_only_unsteady(case, output)
+            self._unproven_if_rounding_explains(case, output)
         if reply.violation and judgement.well_formed:
             judgement = Judgement(math.inf, reply.violation, well_formed=False)
         ill_formed = None
         if not judgement.well_formed:
             output, ill_formed = None, None if reply.violation else output
-        elif judgement.mismatch and excuse and self._is_rounding(case, expected, output):
+        elif judgement.mismatch and tolerate_rounding and self._is_rounding(case, expected, output):
             # Against an element whose allowance is next to 0, the error would mean nothing.
             digits = self._tallies[case.function].lost_digits
             judgement = replace(judgement, mismatch="", error=min(judgement.error, 10.0**digits))
         observation = Observation(
             case, expected, output, not judgement.mismatch, judgement.error, "", ill_formed
         )
-        if excuse and math.isfinite(judgement.error):
+        if tolerate_rounding and math.isfinite(judgement.error):
             tally = self._tallies[case.function]
             tally.error = max(tally.error or 0.0, judgement.error)
         if judgement.mismatch:
@@ -173,7 +179,7 @@ class Checker:
         """Stage and call a case for evidence. Being wrong or raising is part of the answer."""
         try:
             self.stage(case)
-            return self.run(case, excuse=False)[1]
+            return self.run(case, tolerate_rounding=False)[1]
         except WrongError as wrong:
             return wrong.observation
         except StoppedError as stop:
@@ -199,7 +205,7 @@ class Checker:
             detail += f"\nIt last printed: {printed}"
         return Verdict(stop.status, without_home(detail), failure, error=tally.error)
 
-    def _refuse_if_only_unsteady(self, case: Case, output: Tree) -> None:
+    def _unproven_if_rounding_explains(self, case: Case, output: Tree) -> None:
         function = self.suite.spec.functions[case.function]
         if not judge(function, case, self.suite.expected(case), output).mismatch:
             raise StoppedError(

@@ -61,7 +61,7 @@ def _needs_state(checker: Checker, function: str) -> bool:
     """Whether the user chose settings, and the function could name its state but does not."""
     suite, named = checker.suite, checker.opened.defined.get(function, ())
     unnamed = STATE in suite.spec.functions[function].settings and STATE not in named
-    return unnamed and bool(suite.spec.chosen(suite.settings))
+    return unnamed and bool(suite.spec.non_default_settings(suite.settings))
 
 
 def smallest_failure(checker: Checker, stop: StoppedError, seen: list[Observation]) -> StoppedError:

@@ -20,13 +20,13 @@ from harness.trees import Floats, Tree, identical, map_arrays, widened
 def follow(checker: Checker, case: Case, slot: int) -> bool:
     """Whether calls of the staged case can be judged from now on."""
     spec = checker.suite.spec
-    if not (expect_step := spec.follow(case)):
+    if not (expect_step := spec.step_by_step_reference(case)):
         return False
     function, one_step = spec.functions[case.function], case.with_steps(1)
-    value = case.arguments[function.carried or ""]
+    value = case.arguments[function.fed_back or ""]
     checker.current = case
     for step in range(case.steps):
-        request = Request(one_step.step_count, audit=False, resume=step > 0)
+        request = Request(one_step.steps_argument, audit=False, resume=step > 0)
         if not (expected := expect_step(value)).conclusive:
             return False
         (value,) = checker.session.call(slot, request).outputs
@@ -39,7 +39,7 @@ def follow(checker: Checker, case: Case, slot: int) -> bool:
             output = value if judgement.well_formed else None
             observation = Observation(case, expected, output, False, judgement.error)
             raise WrongError(replace(judgement, mismatch=mismatch), observation)
-    end, at_once = _to_within_rounding(value, case), Request(case.step_count, audit=False)
+    end, at_once = _to_within_rounding(value, case), Request(case.steps_argument, audit=False)
     first, again = (checker.session.call(slot, at_once).outputs[0] for _ in range(2))
     # Code whose rounding varies between calls could drift in any later one.
     if not identical(first, again) or judge(function, case, end, first).mismatch:

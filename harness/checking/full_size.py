@@ -90,7 +90,7 @@ def _wants_long_run(checker: Checker, case: Case, checked: Case, seconds: float)
     suite = checker.suite
     own_loop = case.function in checker.opened.defined and not checker.stand_in(case.function)
     if (
-        not (own_loop and suite.spec.functions[case.function].carried)
+        not (own_loop and suite.spec.functions[case.function].fed_back)
         or checked.steps == case.steps
     ):
         return False

@@ -24,7 +24,7 @@ def check_long_run(checker: Checker, case: Case, slot: int, checked_steps: int) 
     """Whether the run could be judged: in a chaotic one, honest rounding changes everything."""
     length = max(checked_steps, math.ceil(case.steps / _MOST_SHORT_CALLS))
     function = checker.suite.spec.functions[case.function]
-    start = case.arguments[function.carried or ""]
+    start = case.arguments[function.fed_back or ""]
     checker.current = case
     whole = _in_calls_of(case.steps, checker, case, slot)
     pieces = _in_calls_of(length, checker, case, slot)
@@ -62,7 +62,7 @@ def _in_calls_of(
 ) -> Tree:
     """The end of the run. `rng` disturbs it between calls, by the rounding of so many steps."""
     function = checker.suite.spec.functions[case.function]
-    carried = function.carried or ""
+    carried = function.fed_back or ""
     value = case.arguments[carried]
 
     def disturb(array: Floats) -> Floats:
@@ -71,7 +71,7 @@ def _in_calls_of(
         return np.asarray(array + size * rng.standard_normal(array.shape), array.dtype)
 
     for done in range(0, case.steps, length):
-        replacing = case.with_steps(min(length, case.steps - done)).step_count
+        replacing = case.with_steps(min(length, case.steps - done)).steps_argument
         replacing[carried] = map_arrays(disturb, value) if rng else value
         request = Request(replacing, audit=False, resume=done > 0)
         (value,) = checker.session.call(slot, request).outputs

@@ -101,8 +101,8 @@ def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = Non
 
 
 def _built_in_settings(checker: Checker) -> str:
-    chosen = checker.suite.spec.chosen(checker.suite.settings)
-    if not (names := chosen and checker.session.built_in(chosen)):
+    chosen = checker.suite.spec.non_default_settings(checker.suite.settings)
+    if not (names := chosen and checker.session.settings_not_taken(chosen)):
         return ""
     return f"it does not take {listed(map(flag_name, names))}; name it with --impl to check it"
 
@@ -138,7 +138,7 @@ def _check_function(
     suite = checker.suite
     if flaw := checker.opened.flaws.get(name):
         return FunctionCheck(Verdict(Status.RAISED, flaw))
-    built_on = done.get(suite.spec.functions[name].default_uses or "")
+    built_on = done.get(suite.spec.functions[name].fallback or "")
     borrowed = name not in checker.opened.defined or checker.stand_in(name)
     if built_on and built_on.verdict.status.failed and borrowed:
         return built_on

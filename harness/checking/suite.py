@@ -59,7 +59,7 @@ class Suite:
     def required(self) -> list[str]:
         """The functions that a file must define to be a plugin."""
         functions = self.spec.functions
-        return sorted({functions[name].default_uses or name for name in self.functions})
+        return sorted({functions[name].fallback or name for name in self.functions})
 
     def varied(self, name: str, value: Any) -> "Suite":
         """The same suite, with the number of threads or one setting changed."""

@@ -20,7 +20,7 @@ def call_unjudged(
     slot = _FIRST_SLOT - list(interface.functions).index(case.function)
     if not resume:
         session.stage(slot, case.function, case.arguments)
-    reply = session.call(slot, Request(case.step_count, audit=not resume, resume=resume))
+    reply = session.call(slot, Request(case.steps_argument, audit=not resume, resume=resume))
     output = interface.conformed(case, reply.outputs[0])
     flaw = flaw_of_form(interface.functions[case.function], case.dtype, like, output)
     if flaw or reply.violation:

@@ -117,7 +117,7 @@ def _time(rivals: list[Measurement]) -> list[float]:
 def _with_threads(found: Profile, timed: Measurement) -> Profile:
     checker = timed.checker
     with timed.awake():
-        threads = cast(ProfilingSession, checker.session).threads(_SLOT, timed.case.step_count)
+        threads = cast(ProfilingSession, checker.session).threads(_SLOT, timed.case.steps_argument)
         device = checker.opened.device.get("device", "")
         found = replace(found, threads=threads, device=device)
     return found
@@ -128,7 +128,7 @@ def _with_lines(found: Profile, timed: Measurement) -> Profile:
     counts = [n for n in timed.calibration.outputs if n * found.seconds > _TRACED_SECONDS]
     steps = min([*counts, timed.steps_per_call])
     session = cast(ProfilingSession, timed.checker.session)
-    call = _SLOT, timed.case.with_steps(steps).step_count
+    call = _SLOT, timed.case.with_steps(steps).steps_argument
     with timed.awake():
         try:
             found = replace(found, compiled=session.compiled(*call))

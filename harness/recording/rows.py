@@ -88,7 +88,7 @@ def build_row(
         earliest_call=check.earliest_call,
         phases=timing.phases,
         samples=timing.samples,
-        sequential=timing.sequential,
+        stopped_adaptively=timing.stopped_adaptively,
     )
 
 

@@ -37,7 +37,7 @@ def render_sheet(results: Results) -> str:
     """A line for each implementation or file, with a verdict and a speed-up for each function."""
     figures, sheet = figures_by_function(results), list[dict[str, object]]()
     timed = {function for _, function in figures}
-    rows = findings.deciding_rows(results)
+    rows = findings.worst_rows(results)
     functions = list(dict.fromkeys(name for row in rows for name in row.functions))
     for row in rows:
         record: dict[str, object] = {"implementation": row.name, "verdict": findings.verdict(row)}

@@ -80,7 +80,7 @@ def verdict(row: Row, function: str | None = None) -> str:
     return f"{word} ({', '.join(qualifiers)})" if qualifiers else word
 
 
-def deciding_rows(results: Results) -> list[Row]:
+def worst_rows(results: Results) -> list[Row]:
     """One row for each implementation: its worst, with the worst verdict of each function."""
 
     def badness(found: Row | Verdict) -> tuple[bool, int]:
@@ -241,7 +241,7 @@ def _who_is_right(results: Results) -> str:
             return f"{len(chosen):,} of {len(rows):,}"
         return listed(f"{row.name} (simulated)" if row.simulated else row.name for row in chosen)
 
-    rows = deciding_rows(results)
+    rows = worst_rows(results)
     others = [row for row in rows if row.name != results.baseline or not row.status.agrees]
     # The baseline is not one of a class, and that the reference agrees with itself is no news.
     in_a_class = len(others) > _MOST_NAMES and all(row.named for row in others)

@@ -37,7 +37,7 @@ def _run(results: Results, prefix: str) -> list[str]:
     blocks = [f"## {prefix}{_text(findings.heading(results))}", _list(findings.answer(results))]
     blocks += map(render_table, filter(None, [class_sheet(results)]))
     blocks += map(render_table, tables(results))
-    for row in findings.deciding_rows(results):
+    for row in findings.worst_rows(results):
         if lines := findings.explanation(row):
             blocks += [f"### {_text(row.name)}: {findings.verdict(row)}", _facts(lines)]
     if results.left_out:

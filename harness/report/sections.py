@@ -34,7 +34,7 @@ class Section:
 
 def of_run(results: Results, palette: Palette) -> list[Section]:
     by_title = {table.title: [table] for table in tables.tables(results)}
-    rows = sorted(findings.deciding_rows(results), key=lambda row: not row.status.failed)
+    rows = sorted(findings.worst_rows(results), key=lambda row: not row.status.failed)
     unsized = [comparison for comparison in results.comparisons if not comparison.size]
     right = Section(
         tables.RIGHT,

@@ -34,7 +34,7 @@ def class_sheet(results: Results) -> Table | None:
 
 def sheet(results: Results) -> Table | None:
     """For a run of several functions. A cell has the speed-up if there is one, or the verdict."""
-    rows = findings.deciding_rows(results)
+    rows = findings.worst_rows(results)
     functions = list(dict.fromkeys(name for row in rows for name in row.functions))
     if len(functions) < 2 or not fits_a_sheet(results):
         return None

@@ -103,7 +103,7 @@ def _cell(value: T | None, show: Callable[[T], str]) -> Cell:
 
 def verdicts(results: Results) -> Table:
     rows = []
-    for row in findings.deciding_rows(results):
+    for row in findings.worst_rows(results):
         own = [other for other in results.rows if other.name == row.name]
         gaps = [r.difference for r in own if r.difference is not None and row.status.agrees]
         agreements = [r.agreement for r in own if r.agreement and row.status.agrees]

@@ -42,7 +42,7 @@ def show(results: Results, console: Console, verbose: bool = False) -> None:
     for table in tables(results) if verbose else [summary(results)]:
         console.print()
         show_table(table, console)
-    explained = [row for row in findings.deciding_rows(results) if findings.explanation(row)]
+    explained = [row for row in findings.worst_rows(results) if findings.explanation(row)]
     shown = explained if verbose else _worth_showing(explained)
     for row in shown:
         _show_explanation(row, console)

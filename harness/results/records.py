@@ -146,7 +146,7 @@ class Row:
     """The run's very first call into it, which pays for any cold compile."""
     phases: list[Phases] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
-    sequential: bool = False
+    stopped_adaptively: bool = False
     """Whether the samples so far decided when timing ended, which its intervals allow for."""
 
     # The documented names of `agreement`'s counts.

@@ -79,7 +79,7 @@ def step_seconds(sample: Sample) -> float:
 
 def step_time(row: Row, steps: float = math.inf) -> Estimate:
     """With a step's share of the transfers, in a run of so many steps."""
-    return _widened(_estimate(list(_log_times(row, steps).values()), row.sequential), row)
+    return _widened(_estimate(list(_log_times(row, steps).values()), row.stopped_adaptively), row)
 
 
 def speedup(row: Row, baseline: Row, steps: float = math.inf) -> Estimate:
@@ -93,7 +93,7 @@ def speedup(row: Row, baseline: Row, steps: float = math.inf) -> Estimate:
         return speedup_across_runs(row, baseline, steps)
     ours, others = _log_excess(row, steps), _log_excess(baseline, steps)
     logs = [median(rounds) + others[process] - ours[process] for process, rounds in ratios.items()]
-    return _widened(_estimate(logs, row.sequential), row, baseline)
+    return _widened(_estimate(logs, row.stopped_adaptively), row, baseline)
 
 
 def speedup_across_runs(row: Row, baseline: Row, steps: float = math.inf) -> Estimate:
@@ -105,7 +105,7 @@ def speedup_across_runs(row: Row, baseline: Row, steps: float = math.inf) -> Est
     parts = [(variance(logs) / len(logs), len(logs) - 1) for logs in (ours, theirs)]
     total = sum(part for part, _ in parts)
     freedom = total**2 / sum(part**2 / count for part, count in parts) if total > 1e-30 else 1.0
-    sequential = row.sequential or baseline.sequential
+    sequential = row.stopped_adaptively or baseline.stopped_adaptively
     return _widened(_interval(centre, total, freedom, sequential), row, baseline)
 
 

@@ -25,7 +25,7 @@ def with_baseline(
     @cache
     def decisions(measurement: Measurement, steps: int) -> tuple[str, Floats] | None:
         output = measurement.calibration.outputs[steps]
-        return spec.decisions(measurement.case, output, measurement.call)
+        return spec.discrete_outputs(measurement.case, output, measurement.call)
 
     found = {}
     for measurement in running:

@@ -106,11 +106,15 @@ class _Benchmark:
                 verdict = stopping.assess(self._suite, self._by_problem, self._baseline)
                 if verdict.settled or monotonic() + seconds - start > verdict.budget:
                     break
-        sequential = verdict.settled or done > options.processes
+        adaptive = verdict.settled or done > options.processes
         return [
             {
                 m.name: Timing(
-                    m.verdict, m.phases, m.samples, *found.get(m.name, ()), sequential=sequential
+                    m.verdict,
+                    m.phases,
+                    m.samples,
+                    *found.get(m.name, ()),
+                    stopped_adaptively=adaptive,
                 )  # type: ignore[misc]
                 for m in measurements
             }

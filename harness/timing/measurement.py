@@ -30,7 +30,7 @@ class Timing:
     samples: list[Sample] = field(default_factory=list)
     difference: float | None = None
     agreement: Agreement | None = None
-    sequential: bool = False
+    stopped_adaptively: bool = False
 
 
 class Measurement:

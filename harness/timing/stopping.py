@@ -28,7 +28,9 @@ def assess(
     options, times, speedups = suite.options, list[Estimate](), list[Estimate]()
     for problem, measurements in zip(suite.problems, by_problem, strict=True):
         rows = {
-            m.name: Row(m.name, Status.RIGHT, phases=m.phases, samples=m.samples, sequential=True)
+            m.name: Row(
+                m.name, Status.RIGHT, phases=m.phases, samples=m.samples, stopped_adaptively=True
+            )
             for m in measurements
             if m.running
         }

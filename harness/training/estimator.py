@@ -121,7 +121,7 @@ class _Network(BaseEstimator):  # type: ignore[misc]
             "batch": batch if batch < rows else None,
             "optimizer": "momentum" if self.solver == "sgd" and self.momentum else self.solver,
         }
-        return model_of(settings).chosen()
+        return model_of(settings).non_default_settings()
 
     def _runner(self, chosen: dict[str, Any], seed: int) -> Runner:
         load(self.impl, "mlp", **chosen)  # It refuses what the plugin cannot be told.

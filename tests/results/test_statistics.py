@@ -26,7 +26,9 @@ def test_they_still_do_when_timing_stops_at_the_first_tight_one(spread):
     for _ in range(700):
         whole = [timed_row(name, 1.0, rng, spread, processes=8) for name in "ab"]
         for count in range(3, 9):
-            rows = (replace(r, samples=r.samples[: 5 * count], sequential=True) for r in whole)
+            rows = (
+                replace(r, samples=r.samples[: 5 * count], stopped_adaptively=True) for r in whole
+            )
             if (estimate := statistics.speedup(*rows)).margin <= 0.02:
                 break
         held.append(estimate.low <= 1 <= estimate.high)

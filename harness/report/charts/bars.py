@@ -89,7 +89,7 @@ def times(title: str, rows: Sequence[tuple[str, Look, Estimate]]) -> Chart:
 
 def errors(results: Results) -> Chart | None:
     """Coloured by verdict, and not by plugin, so that red always means wrong."""
-    rows = findings.deciding_rows(results)
+    rows = findings.worst_rows(results)
     shares = [(r, e) for r in rows if (e := findings.worst_error(results, r)) is not None]
     if not 0 < len(shares) <= MOST_ROWS:
         return None

@@ -42,7 +42,7 @@ FUNCTIONS = {
     ),
     "train": Function(
         ("params", "X", "Y", "lr", "reg", "steps"),
-        default_uses="train_step",
+        fallback="train_step",
         settings=("activation", "output", "loss", "batch", "optimizer", STATE),
         **_TRAINING,
     ),

@@ -31,7 +31,7 @@ class Model(NamedTuple):
         """ReLU's slope jumps at 0, and so does Adam's step where a gradient is near 0."""
         return self.activation != "relu" and self.optimizer != "adam"
 
-    def chosen(self, logistic: bool = False) -> dict[str, Any]:
+    def non_default_settings(self, logistic: bool = False) -> dict[str, Any]:
         """The fewest settings that give this model."""
         usual = DEFAULT._replace(loss=LOSSES_BY_OUTPUT[self.output][0])
         if logistic:

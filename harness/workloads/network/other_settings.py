@@ -80,7 +80,8 @@ def _with_model(case: Case, model: Model) -> Case:
 def _words(asked: Model, model: Model, function: str) -> str:
     changes = _changes(asked, model)
     if function == "predict" or (
-        model.loss == LOSSES_BY_OUTPUT[model.output][0] and "loss" not in asked.chosen()
+        model.loss == LOSSES_BY_OUTPUT[model.output][0]
+        and "loss" not in asked.non_default_settings()
     ):
         changes.pop("loss", None)  # It follows from the output, or does not show.
     names = {setting: _NAMES.get(value, value) for setting, value in changes.items()}

@@ -103,7 +103,7 @@ def _case(
     rows: int,
     layers: Layers,
 ) -> Case:
-    settings = _model(probe, steps, rows, timed).chosen(timed.logistic)
+    settings = _model(probe, steps, rows, timed).non_default_settings(timed.logistic)
     draw = partial(_draw, np.random.default_rng(seed), settings, steps, dtype, rows, layers)
     arguments, label = draw(probe.stress), shape_label(rows, layers)
     # The penalty is divided by the rows, and must still show in a probe that was given more.

@@ -118,7 +118,7 @@ def resolve(recipes: Sequence[Recipe], settings: NetworkSettings) -> Recipe:
 def make_problems(recipe: Recipe, dtype: str) -> dict[str, Problem]:
     """One for each function, all on the same arrays."""
     rows, layers = recipe.rows, recipe.layers
-    chosen = recipe.model.chosen(recipe.logistic)
+    chosen = recipe.model.non_default_settings(recipe.logistic)
     label = ", ".join([shape_label(rows, layers), *_described(chosen)])
     batch = min(rows, recipe.model.batch or rows)
 

@@ -37,8 +37,8 @@ class NetworkSpec(Spec):
     def exact(self, case: Case) -> Tree:
         return reference.Network(model_of(case.arguments)).answer(widened(case.arguments))
 
-    def chosen(self, settings: NetworkSettings) -> Arguments:
-        return choose_model(settings, self._logistic).chosen(self._logistic)
+    def non_default_settings(self, settings: NetworkSettings) -> Arguments:
+        return choose_model(settings, self._logistic).non_default_settings(self._logistic)
 
     def redirect(self, function: str, arguments: Arguments) -> tuple[str, Arguments]:
         if function == "train_step" and "batch" in arguments:
@@ -58,7 +58,7 @@ class NetworkSpec(Spec):
     def expect(self, case: Case) -> Expected:
         return rounding.expect(case)
 
-    def follow(self, case: Case) -> Callable[[Tree], Expected] | None:
+    def step_by_step_reference(self, case: Case) -> Callable[[Tree], Expected] | None:
         # A smooth run drifts only where it is unstable, and then single steps are in doubt too.
         return None if case.smooth else rounding.Follower(case).expect_step
 
@@ -97,7 +97,7 @@ class NetworkSpec(Spec):
     def still_right(self, observations: Sequence[Observation]) -> str | None:
         return diagnosis.still_right(observations)
 
-    def decisions(self, case: Case, output: Tree, run: Runner) -> tuple[str, Floats] | None:
+    def discrete_outputs(self, case: Case, output: Tree, run: Runner) -> tuple[str, Floats] | None:
         if not pictures.has_classes(case):
             return None
         if case.function != "predict":
