@@ -15,6 +15,11 @@ from tests.support import comparison_of, results_of, timed_row
 VERSION_1 = Path(__file__).with_name("version-1.json")
 
 
+def test_a_version_2_file_opens_whole():
+    path = VERSION_1.with_name("version-2.json")
+    assert json.loads(json.dumps(asdict(storage.read(path)))) == json.loads(path.read_text())
+
+
 def test_a_version_1_file_opens_whole(tmp_path):
     results = storage.read(VERSION_1)
     assert next(iter(statistics.summarise(results, results.comparisons[0]))) == "numpy"

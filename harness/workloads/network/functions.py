@@ -25,7 +25,7 @@ _TRAINING: dict[str, Any] = {
     "depth": 2,
     "overwrites": ("params", "other_params"),
     "prepared": ("X", "Y"),
-    "carried": "params",
+    "fed_back": "params",
     "array_name": parameter_name,
 }
 
