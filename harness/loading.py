@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.calling import fork_safety
 from harness.calling.importing import Importer
 from harness.calling.plugin import Plugin
 from harness.calling.staging import StagedCall
@@ -88,6 +89,10 @@ def _on_numpy_arrays(
     spoilt = [key for key in names if key in function.overwrites or not trusted]
 
     def call(*values: Any, **keywords: Any) -> Any:
+        with fork_safety.calls:
+            return unguarded(*values, **keywords)
+
+    def unguarded(*values: Any, **keywords: Any) -> Any:
         state = keywords.pop(STATE, None) if STATE in function.settings else None
         if not isinstance(state, dict | None):
             raise UsageError(f"state must be a dict, empty at first, not {type(state).__name__}.")

@@ -2,7 +2,6 @@
 
 import os
 import site
-import sysconfig
 from functools import cache
 from pathlib import Path
 
@@ -38,5 +37,6 @@ def is_library(file: str | os.PathLike[str]) -> bool:
 
 @cache
 def _library_folders() -> tuple[str, ...]:
-    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), str(Path(__file__).parent)]
+    # Not from `sysconfig`, which imports as it answers, while this may be serving an import.
+    folders = [str(Path(os.__file__).parent), *site.getsitepackages(), str(Path(__file__).parent)]
     return tuple(folder + os.sep for folder in folders if Path(folder).name)

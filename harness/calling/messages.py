@@ -50,7 +50,7 @@ class Request:
     resume: bool = False
     """Whether to go on from the slot's last result, and with its state."""
     reuse_result: bool = False
-    """Whether to pass the argument that is fed back in the very arrays that the plugin last returned."""
+    """Whether to pass what is fed back in the very arrays that the plugin last returned."""
     provoke_races: bool = False
 
 

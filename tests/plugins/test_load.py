@@ -1,4 +1,7 @@
 import copy
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -78,3 +81,29 @@ def test_each_file_gets_its_own_neighbours(plugin, tmp_path):
         (tmp_path / who / "mlp.py").write_text(source)
         given = arguments()
         assert harness.load(tmp_path / who / "mlp.py").predict(given["params"], given["X"]) == who
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork")
+def test_a_child_forked_while_other_threads_are_in_a_call_runs():
+    code = """
+import os, signal, threading, harness, numpy as np
+impl, X = harness.load("numpy"), np.random.rand(3000, 64)
+params = [(np.random.rand(64, 10), np.zeros(10))]
+step = lambda: impl.train_step(params, X, np.eye(10)[np.arange(3000) % 10], 0.1, 0.1)
+done = threading.Event()
+def work():
+    while not done.is_set():
+        step()
+for _ in range(2):
+    threading.Thread(target=work).start()
+statuses = []
+for _ in range(5):
+    if not os.fork():
+        signal.alarm(20)
+        step()
+        os._exit(0)
+    statuses.append(os.wait()[1])
+done.set()
+assert not any(statuses)
+"""
+    subprocess.run([sys.executable, "-P", "-c", code], check=True, timeout=120)

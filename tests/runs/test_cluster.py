@@ -79,12 +79,12 @@ def test_a_lost_workers_job_runs_again_elsewhere(address, plugin, tmp_path, monk
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     marker = tmp_path / "killed"
     kills_its_worker_once = f"""
-import os, pathlib, signal, time
+import pathlib, psutil, time
 marker = pathlib.Path({str(marker)!r})
 def strike():
     if not marker.exists():
         marker.touch()
-        os.kill(os.getppid(), signal.SIGKILL)
+        next(p for p in psutil.Process().parents() if "serve()" not in p.cmdline()[-1]).kill()
         time.sleep(60)
 """
     # At the second size, by when the sweep is bound to that worker.

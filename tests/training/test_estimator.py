@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import harness
+from harness.installing import install_command
 from harness.workloads.network.data import initial_params, moons, targets
 from harness.workloads.network.model import Model
 from harness.workloads.network.reference import Network
@@ -20,7 +21,7 @@ NAMES = np.array(["upper", "lower"])[LABELS]
 def test_without_scikit_learn_it_says_what_to_install():
     code = "import sys; sys.modules['sklearn'] = None; from harness import *; import harness; "
     done = subprocess.run([sys.executable, "-c", code + "harness.Classifier"], capture_output=True)
-    assert b'pip install ".[sklearn]"' in done.stderr.splitlines()[-1]
+    assert install_command("sklearn").encode() in done.stderr.splitlines()[-1]
 
 
 @needs_sklearn
