@@ -62,7 +62,7 @@ def compile_for_cpu(scheduler, ir, name):
     llvm.initialize_native_asmprinter()
     machine = llvm.Target.from_default_triple().create_target_machine(opt=1, jit=True)
     module = llvm.parse_assembly(ir)
-    passes = llvm.create_pass_builder(machine, llvm.PipelineTuningNetworkSettings(speed_level=1))
+    passes = llvm.create_pass_builder(machine, llvm.PipelineTuningOptions(speed_level=1))
     passes.getModulePassManager().run(module, passes)
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
