@@ -42,14 +42,20 @@ def assess(
     if not options.gated:
         if options.precision is None:
             settled = all(map(_is_clear, speedups)) and all(t.margin <= _WIDEST / 2 for t in times)
-        else:
-            settled = all(estimate.margin <= options.precision for estimate in times + speedups)
+            # On a noisy machine, knowing who wins and roughly by how much is worth less patience.
+            decided = bool(speedups) and all(map(_is_decided, speedups))
+            return Assessment(settled, options.budget / 2 if decided else options.budget)
+        settled = all(estimate.margin <= options.precision for estimate in times + speedups)
         return Assessment(settled, options.budget)
     bounds = [] if options.at_least is None else [options.at_least]
     if options.threshold is not None:
         bounds.append(1 / (1 + options.threshold))
     straddles = any(ratio.low <= bound <= ratio.high for ratio in speedups for bound in bounds)
     return Assessment(not straddles, options.budget * _BUDGETS_FOR_A_GATE)
+
+
+def _is_decided(speedup: Estimate) -> bool:
+    return math.log1p(speedup.margin) <= abs(math.log(speedup.value)) / 2
 
 
 def _is_clear(speedup: Estimate) -> bool:

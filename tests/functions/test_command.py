@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 
@@ -164,3 +165,12 @@ def test_the_gate_holds_a_function_to_its_last_commit(command, write, tmp_path):
     gate = ["--impl", "fast.py", "--against", "HEAD", "--threshold", "5%"]
     status, out, _ = command("compare", "--workload", "work.py", *QUICK, *gate)
     assert status == 1 and "regression" in out
+
+
+def test_pytest_benchmark_times_the_candidates_beside_the_reference(write, tmp_path):
+    write("work.py", "def halved(x, scale): return x / scale\ncandidates = [added, halved]")
+    source = "from harness.testing import benchmarks\ntest = benchmarks(workload='work.py', size=9)"
+    write("test_speed.py", source)
+    words = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest", "test_speed.py"]
+    out = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert "1 failed, 2 passed" in out and "scaled: baseline" in out, out

@@ -75,6 +75,18 @@ def test_a_host_times_one_thing_at_a_time(address, plugin, tmp_path):
     assert hosts.count("cg") + hosts.count("gc") <= 1
 
 
+def test_a_users_own_functions_travel_from_a_file_and_from_python(address, tmp_path):
+    (tmp_path / "helper.py").write_text("def double(x): return x + x")
+    source = "from helper import double\ndef inputs(n, rng): return rng.random(n)\n"
+    source += "def reference(x): return 2 * x\ncandidates = [double]"
+    (tmp_path / "work.py").write_text(source)
+    options = {"scheduler": address, "size": 20, "budget": 0.05, "processes": 2}
+    results = harness.compare(workload=tmp_path / "work.py", **options)
+    assert results.ok and all(row.samples for row in results.rows), results
+    results = harness.check(lambda x: -x, reference=abs, inputs=lambda n: n, **options)
+    assert results.rows[0].status == "wrong"
+
+
 def test_a_lost_workers_job_runs_again_elsewhere(address, plugin, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     marker = tmp_path / "killed"
