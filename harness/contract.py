@@ -79,6 +79,8 @@ class Implementation:
     """For a user's own workload: the function, if it does not have the reference's name."""
     pickled: bytes = field(default=b"", repr=False)
     """The plugin itself, where it has no file, as in a notebook."""
+    oldest: tuple[tuple[str, str], ...] = ()
+    """Distributions, each with the oldest version that it works with."""
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,18 @@ from .simulations import cupy_simulation, numba_cuda_simulation
 
 # Logistic regression is a network with no hidden layer, so one module serves both.
 MODULES = {"mlp": "network", "logistic": "network", "vector": "vector"}
+# The floors of the peers' extras. A peer that was installed some other way may be older.
+OLDEST = {
+    "jax": ("jax", "0.7.2"),
+    "torch": ("torch", "2.11"),
+    "pytensor": ("pytensor", "2.38.3"),
+    "sklearn": ("scikit-learn", "1.6.1"),
+}
 
 
 def _extra(name: str, requires: str) -> dict[str, Any]:
-    return {"requires": (requires,), "install": install_command(name)}
+    oldest = (OLDEST[name],) if name in OLDEST else ()
+    return {"requires": (requires,), "install": install_command(name), "oldest": oldest}
 
 
 @hookimpl

@@ -2,11 +2,13 @@
 
 import inspect
 import os
+import re
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint, PackageNotFoundError, entry_points, version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -110,11 +112,19 @@ def load_spec(workload: Workload) -> "Spec":
 
 def missing(implementation: Implementation) -> str | None:
     """Why it cannot be imported, and what to do about it."""
+    advice = f"; run {implementation.install}" if implementation.install else ""
     for module in implementation.requires:
         if find_spec(module) is None:
-            advice = f"; run {implementation.install}" if implementation.install else ""
             return f"the {module} package is not installed{advice}"
+    for package, oldest in implementation.oldest:
+        with suppress(PackageNotFoundError):
+            if _release(found := version(package)) < _release(oldest):
+                return f"it needs {package} {oldest} or later, and {found} is installed{advice}"
     return None
+
+
+def _release(text: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", text)[:3]]
 
 
 def _records(point: EntryPoint) -> tuple[list[Implementation], list[Workload]]:

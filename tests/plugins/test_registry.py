@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from harness.selecting.registry import discover
+from harness.contract import Implementation
+from harness.selecting.registry import discover, missing
 from tests.support import QUICK_FLAGS
 
 REGISTER = """
@@ -120,3 +121,12 @@ def test_listing_imports_no_numerical_library():
     )
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
     assert b"numba-jit" in output
+
+
+def test_a_library_that_is_too_old_is_named_with_the_version_needed():
+    def reason(oldest):
+        record = Implementation("x", "mlp", "x", oldest=(("numpy", oldest),))
+        return missing(record)
+
+    assert reason("1.26.4") is None
+    assert reason("10.0").startswith("it needs numpy 10.0 or later")
