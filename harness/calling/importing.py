@@ -45,7 +45,9 @@ class Importer:
         """The user's source files that it has imported so far."""
         self.cache: NumbaCache | None = None
         if self.path or _is_editable(implementation.module):
-            self.cache = NumbaCache(implementation.module)
+            self.cache = NumbaCache(
+                implementation.name if implementation.pickled else implementation.module
+            )
             folders = [self.path.parent, sources.locate(self.path).root] if self.path else []
             search_path = [*map(str, dict.fromkeys(folders)), *implementation.search_path]
             self.scope = self._scope = Scope(search_path, self.cache.depends_on)

@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 from harness import machine
-from harness.calling import shortcuts
+from harness.calling import numba_cache, shortcuts
 from harness.calling.audit import Audit, checksums
 from harness.calling.importing import Importer
 from harness.calling.messages import Opened, Reply, Request, Transfers, Usage
@@ -189,7 +189,7 @@ def _eager_thread_switches(wanted: bool) -> Iterator[None]:
 
 def _is_users_file(file: str) -> bool:
     system = file.startswith(("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib"))
-    cached = file.endswith((".pyc", ".nbi", ".nbc", "sources.json"))
+    cached = file.endswith((".pyc", ".nbi", ".nbc", numba_cache.MANIFEST))
     return not (system or cached or is_library(file)) and os.path.isfile(file)  # noqa: PTH113
 
 

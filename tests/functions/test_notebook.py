@@ -35,7 +35,8 @@ def test_cells_are_checked_timed_and_shown(tmp_path):
     client.process_message = record
     client.execute()
     page = notebook.cells[4].outputs[-1].data["text/html"]
-    assert "<table" in page and "data:image/png" in page and "fast" in page
+    assert "fast was not probed; broken failed." in page, page
+    assert "<table" in page and "data:image/png" in page
     assert "line 2: return x.summ()" in page
     assert any("Timing" in update for update in updates)
     assert "reference=" in notebook.cells[5].outputs[0].text
