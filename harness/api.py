@@ -87,10 +87,10 @@ def run(
 ) -> DisplayedResults:
     with ExitStack() as stack:
         progress = progress or stack.enter_context(notebook.progress())
-        suite, words = prepare(command, impls, workload, keywords)
+        suite, names = prepare(command, impls, workload, keywords)
         stack.enter_context(closing(suite))
         executor = stack.enter_context(_executor(suite.options.scheduler, progress))
-        results = pipeline.run(command, suite, words, executor, progress, save)
+        results = pipeline.run(command, suite, names, executor, progress, save)
     return DisplayedResults(**vars(results))
 
 

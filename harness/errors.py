@@ -15,6 +15,12 @@ class UnavailableError(RuntimeError):
 class PluginError(TypeError):
     """A plugin does not meet the contract. The message is for its author."""
 
+    is_missing = False
+
+
+class MissingFunctionError(PluginError):
+    is_missing = True
+
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
     """The error for a misspelt name, with the nearest one or else all of them."""

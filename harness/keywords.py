@@ -13,7 +13,7 @@ from harness.contract import Implementation, Workload
 from harness.errors import UsageError, unknown
 from harness.flags import Count, Flags, flag, flag_name
 from harness.objects import DEFINITION, Objects, workload_of
-from harness.options import DEFAULT_WORKLOAD, SWEEP_BUDGET, Options
+from harness.options import DEFAULT_WORKLOAD, DEFAULTS_BY_COMMAND, Options
 from harness.prose import listed
 from harness.selecting.registry import discover, find_workload, load_spec
 from harness.selecting.sizes import undeclared_axes
@@ -46,13 +46,13 @@ def every_flag(command: str) -> dict[str, str]:
 def prepare(
     command: str, impls: Any, workload: str | os.PathLike[str], keywords: Mapping[str, Any]
 ) -> tuple[Suite, list[str]]:
-    """The suite for a call from Python, and the words that stand for `impls` in it."""
+    """The suite for a call from Python, and the name or path of each of `impls` in it."""
     given = {name: value for name, value in keywords.items() if value is not None}
     definition = {name: given.pop(name) for name in DEFINITION if name in given}
     objects = Objects(definition.get("reference"))
-    words = objects.words(impls)
+    names = objects.names(impls)
     if "baseline" in given:
-        given["baseline"] = objects.word(given["baseline"])
+        given["baseline"] = objects.name(given["baseline"])
     if not isinstance(workload, str | os.PathLike):
         raise UsageError("workload is a name or a file; pass a function as reference=.")
     if definition and workload != DEFAULT_WORKLOAD:
@@ -60,7 +60,7 @@ def prepare(
     if not definition and workload == DEFAULT_WORKLOAD and objects.has_functions:
         raise UsageError("To check a function, pass reference= and inputs= too.")
     record = workload_of(definition) if definition else os.fspath(workload)
-    return make_suite(command, record, given, objects.records), words
+    return make_suite(command, record, given, objects.records), names
 
 
 def make_suite(
@@ -83,9 +83,8 @@ def make_suite(
             raise unknown_option(name, command, record)
         del given[name]
     given.setdefault("seed", secrets.randbelow(10**6))
-    if command == "sweep":
-        given.setdefault("budget", SWEEP_BUDGET)
-    return Suite(record, settings(**own), Options(**given), objects)
+    options = Options(**DEFAULTS_BY_COMMAND.get(command, {}) | given)
+    return Suite(record, settings(**own), options, objects)
 
 
 def unknown_option(name: str, command: str, workload: Workload) -> UsageError:

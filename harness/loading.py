@@ -14,7 +14,7 @@ from harness.calling import fork_safety
 from harness.calling.importing import Importer
 from harness.calling.plugin import Plugin
 from harness.calling.staging import StagedCall
-from harness.errors import PluginError, UnavailableError, UsageError
+from harness.errors import UnavailableError, UsageError
 from harness.options import DEFAULT_WORKLOAD
 from harness.prose import listed
 from harness.selecting import candidates
@@ -46,7 +46,7 @@ def load(
         raise UnavailableError(f"{implementation.name} cannot run here: {error}") from error
     required = [name for name, f in spec.functions.items() if not (f.default or f.fallback)]
     if all(name in plugin.flaws for name in required):
-        raise PluginError(next(iter(plugin.flaws.values())))
+        raise next(iter(plugin.flaws.values()))
     if built_in := plugin.settings_not_taken(chosen):
         raise UsageError(
             f"{implementation.name} cannot be told {listed(f'{n}={chosen[n]!r}' for n in built_in)}"
@@ -88,11 +88,8 @@ def _on_numpy_arrays(
     signature = Signature(parameters)
     spoilt = [key for key in names if key in function.overwrites or not trusted]
 
+    @fork_safety.calls
     def call(*values: Any, **keywords: Any) -> Any:
-        with fork_safety.calls:
-            return unguarded(*values, **keywords)
-
-    def unguarded(*values: Any, **keywords: Any) -> Any:
         state = keywords.pop(STATE, None) if STATE in function.settings else None
         if not isinstance(state, dict | None):
             raise UsageError(f"state must be a dict, empty at first, not {type(state).__name__}.")

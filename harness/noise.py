@@ -15,7 +15,7 @@ from harness.trees import (
     is_inexact,
     leaves,
     map_leaves,
-    same_form,
+    same_structure,
 )
 
 # By the type's bits: enough roundings to flip any comparison that honest rounding could flip.
@@ -89,7 +89,7 @@ class Noise:
 
     def include(self, other: Tree) -> None:
         """Count the distance to another right result, such as one from wider arithmetic."""
-        if same_form(other, self._value):
+        if same_structure(other, self._value):
             for index, leaf in enumerate(_numbers(other)):
                 gap = distance(np.asarray(leaf), self._exact[index])
                 self._jumps[index] = np.fmax(self._jumps[index], gap / 4)
@@ -138,7 +138,7 @@ class Noise:
 
     def _run(self, arguments: Tree) -> list[Floats] | None:
         result = self._function(arguments)
-        if result is not None and not same_form(result, self._value):
+        if result is not None and not same_structure(result, self._value):
             for one, other in zip(arrays(result), arrays(self._value), strict=False):
                 if one.ndim and other.ndim:
                     self.length_change = max(self.length_change, abs(len(one) - len(other)))

@@ -30,14 +30,14 @@ class Objects:
         self._taken = {record.name for record in discover().implementations} | {"reference"}
         self._taken |= {getattr(reference, "__name__", "")}
 
-    def words(self, impls: Any) -> list[str]:
+    def names(self, impls: Any) -> list[str]:
         """For one plugin, several, or a dict of them by name."""
         if isinstance(impls, Mapping):
-            return [self.word(impl, str(name)) for name, impl in impls.items()]
+            return [self.name(impl, str(name)) for name, impl in impls.items()]
         several = isinstance(impls, Iterable) and not (isinstance(impls, str) or callable(impls))
-        return [self.word(impl) for impl in (impls if several else [impls]) if impl is not None]
+        return [self.name(impl) for impl in (impls if several else [impls]) if impl is not None]
 
-    def word(self, impl: Any, name: str = "") -> str:
+    def name(self, impl: Any, name: str = "") -> str:
         """What stands for it after `--impl`."""
         if isinstance(impl, str | os.PathLike):
             return str(os.fspath(impl))

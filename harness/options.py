@@ -1,11 +1,13 @@
 """Options: how to check and time. What to run is in a workload's `Settings`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from harness.flags import Count, Counts, Flags, Number, Percentage, Ratio, Switch, Text, flag
 
 DEFAULT_WORKLOAD = "mlp"
-SWEEP_BUDGET = 3.0
+DEFAULTS_BY_COMMAND: dict[str, dict[str, Any]] = {"sweep": {"budget": 3.0}}
+"""Where a command's default differs from the one below. A sweep has a budget for each size."""
 
 PLUGINS, OUTPUT = "What to run", "Output"
 _GATE, _SIZES = "Gates for CI", "Sizes"
@@ -114,5 +116,11 @@ class Options(Flags):
     """Whether to record the workload's pictures, for a report."""
 
     @property
-    def gated(self) -> bool:
+    def longest_call(self) -> float:
+        """A call that is forecast to take longer is not made, since it might time out."""
+        return 0.8 * self.timeout
+
+    @property
+    def has_gate(self) -> bool:
+        """Whether a speed-up must meet a bound, or else the command exits 1."""
         return self.threshold is not None or self.at_least is not None

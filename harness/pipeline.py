@@ -12,12 +12,11 @@ from harness.recording import comparisons
 from harness.recording.record import Record
 from harness.recording.rows import may_be_timed
 from harness.recording.sweep_cache import SweepCache
-from harness.results.records import Comparison, Results, Status
+from harness.results.records import Comparison, Results
 from harness.selecting import revisions
 from harness.selecting.candidates import Selection
-from harness.selecting.registry import missing
 from harness.sweep_plan import SweepPlan
-from harness.timing.benchmark import GROUP_SIZE
+from harness.timing.benchmark import MOST_TIMED_AT_ONCE
 
 
 class Interrupted(KeyboardInterrupt):
@@ -39,10 +38,9 @@ def run(
     """`check` stops before timing. `sweep` is `compare` at several sizes, and saves each one."""
     with _select(command, suite, impls) as selection:
         record = Record(command, suite, selection)
-        at_once = executor.parallel_checks if command == "check" else GROUP_SIZE + 1
-        require_memory = partial(
-            executor.require_memory, plugins=min(len(selection.candidates), at_once)
-        )
+        at_once = executor.parallel_checks if command == "check" else MOST_TIMED_AT_ONCE
+        plugins = min(len(selection.candidates), at_once)
+        require_memory = partial(executor.require_memory, plugins=plugins)
         try:
             if command == "sweep":
                 _sweep(suite, SweepPlan(suite, require_memory), record, executor, progress, save)
@@ -70,24 +68,22 @@ def _select(command: str, suite: Suite, impls: Sequence[str]) -> Iterator[Select
         elif command != "check":
             baseline = catalogue.one(options.baseline or suite.spec.baseline)
         selection = catalogue.select(impls, suite.required, baseline, options.simulate)
-        if options.gated and not any(c.named for c in selection.candidates[1:]):
+        if options.has_gate and not any(c.requested for c in selection.candidates[1:]):
             raise UsageError("A gate needs an --impl other than the baseline, to hold against it.")
         yield selection
 
 
 def _check(suite: Suite, record: Record, executor: Executor) -> bool:
-    """False if the one plugin that was asked for cannot run here, so that nothing else need."""
+    """Returns False if the only plugin that the user asked for cannot run here."""
     suite.require_feasible()
-    selection, earlier = record.selection, dict(record.checks)
-    waiting = selection.candidates
-    if selection.baseline and selection.words and len(waiting) == 2 and not earlier:
-        implementation = waiting[1].implementation
-        if implementation.gpu or missing(implementation):
-            ((name, host, check),) = executor.check(suite, waiting[1:], earlier)
-            record.add_check(suite, name, host, check)
-            if all(f.verdict.status is Status.UNAVAILABLE for f in check.functions.values()):
-                return False
-            waiting = waiting[:1]
+    waiting, earlier = record.selection.candidates, dict(record.checks)
+    # Checking the baseline is wasted if the plugin turns out to lack its GPU or its library.
+    if not earlier and (doubtful := record.selection.lone_plugin_that_may_not_run()):
+        ((name, host, check),) = executor.check(suite, [doubtful], earlier)
+        record.add_check(suite, name, host, check)
+        if check.unavailable:
+            return False
+        waiting = [candidate for candidate in waiting if candidate is not doubtful]
     for name, host, check in executor.check(suite, waiting, earlier):
         record.add_check(suite, name, host, check)
     return True
@@ -96,12 +92,13 @@ def _check(suite: Suite, record: Record, executor: Executor) -> bool:
 def _time(
     suite: Suite, record: Record, executor: Executor, size: int | None = None
 ) -> list[Comparison]:
-    """Each candidate, on each problem for which it is right."""
+    """Time each candidate on each problem that it got right."""
     candidates, entries = record.selection.candidates, []
     for candidate in candidates:
         check = record.checks[candidate.name]
-        if slots := [n for n, p in enumerate(suite.problems) if may_be_timed(suite, check, p)]:
-            entries.append((candidate, slots))
+        indices = [i for i, p in enumerate(suite.problems) if may_be_timed(suite, check, p)]
+        if indices:
+            entries.append((candidate, indices))
     jobs = executor.time(suite, entries)
     return comparisons.of_timings(suite, candidates, record.checks, jobs, size)
 
@@ -116,7 +113,9 @@ def _sweep(
 ) -> None:
     """The probe cases run at the first size only, even if that size is resumed."""
     cache = SweepCache(suite, record.selection.candidates)
-    record.varied, suite.pool.keeps = plan.varied, plan.varied != "threads"
+    record.varied = plan.varied
+    if plan.varied != "threads":  # A worker's threads are fixed when it starts.
+        suite.pool.reuse_workers()
     for size, sized in plan:
         resumed = cache.at(sized, size, record.checks) if record.checks else []
         progress(Event(Stage.RESUMING if resumed else Stage.SIZE, f"{plan.varied} {size:,}"))

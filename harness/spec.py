@@ -93,7 +93,7 @@ class Loop:
     Each `prepared` argument is a list of batches.
     """
     batch: int | None = None
-    """The rows in each batch, which is uploaded and prepared alone; by default, all of them."""
+    """The rows in each batch; by default, all. `to_device` and `prepare` get each batch alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,11 +105,11 @@ class Case:
     label: str
     flops: float = 0.0
     """Floating-point operations in one step."""
-    stress: str = ""
-    """What is extreme about its values, such as "large logits"; empty for ordinary values."""
-    aspect: str = ""
-    """What else it is there to try, such as "many rows"."""
-    counter: str | None = "steps"
+    unusual: str = ""
+    """What is unusual about its values, such as "a NaN"; empty for ordinary values."""
+    purpose: str = ""
+    """For ordinary values, anything else that it tests, such as "many rows"."""
+    steps_parameter: str | None = "steps"
     """The argument, if it has one of this name, that says how many steps to take."""
     alternatives: Callable[[], Iterable[tuple[Traits, Callable[[], "Case"]]]] = tuple
     """The same case in other shapes, best first, for a plugin that does not support this one."""
@@ -118,14 +118,14 @@ class Case:
     next_call: Callable[[Tree], "Case"] | None = None
     """Makes a further case from the plugin's own output, as a loop would."""
     smooth: bool = True
-    """False where one rounding can cause a jump, so that few disturbed runs may miss it."""
+    """False if a tiny change to an input can make the result jump, as at a threshold."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """What has been computed for these arguments, shared between step counts."""
 
     @property
-    def kind(self) -> str:
-        """A plugin must pass a probe of every kind, if only the smallest."""
-        return self.stress or self.aspect or ORDINARY
+    def category(self) -> str:
+        """A plugin must pass a probe of every category, though a slow one may skip larger ones."""
+        return self.unusual or self.purpose or ORDINARY
 
     @property
     def dtype(self) -> str:
@@ -135,16 +135,16 @@ class Case:
 
     @property
     def has_steps(self) -> bool:
-        return self.counter in self.arguments
+        return self.steps_parameter in self.arguments
 
     @property
     def steps(self) -> int:
-        return int(self.arguments.get(self.counter or "", 1))
+        return int(self.arguments.get(self.steps_parameter or "", 1))
 
     @property
     def steps_argument(self) -> Arguments:
-        """The argument, if any, that makes a staged call take this case's number of steps."""
-        return {self.counter: self.steps} if self.counter and self.has_steps else {}
+        """Such as `{"steps": 20}`; empty for a function that takes no steps."""
+        return {self.steps_parameter: self.steps} if self.steps_parameter and self.has_steps else {}
 
     @property
     def cost(self) -> float:
@@ -170,7 +170,7 @@ class Case:
             if isinstance(value, int | float)
         ]
         text = ", ".join(filter(None, [self.label, self.dtype, *numbers]))
-        return f"{text} ({self.stress})" if self.stress else text
+        return f"{text} ({self.unusual})" if self.unusual else text
 
 
 @dataclass(frozen=True)
@@ -180,14 +180,14 @@ class Expected:
     value: Tree
     allowance: Tree
     conclusive: bool = True
-    """False where the noise has outgrown the signal, so that agreeing would prove nothing."""
+    """False if the allowance is so wide that agreeing would prove nothing."""
     alternative: "Callable[[], Expected] | None" = None
-    """Works out another answer that is right too, as from a second form of a formula."""
+    """Works out another answer that is right too, as where a formula has two usual versions."""
 
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """What a plugin made of a case. `output` is `None` if it raised or had the wrong form."""
+    """A plugin's answer to a case. `output` is `None` if it raised, or was ill-formed."""
 
     case: Case
     expected: Expected
@@ -197,12 +197,12 @@ class Observation:
     """The largest error, as a share of the allowance; infinite for an unexpected NaN."""
     raised: str = ""
     ill_formed: Tree = None
-    """What it returned, if that had the wrong form."""
+    """What it returned, if that had the wrong structure: nesting, shapes or dtype."""
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A case at the user's size. Its data is made on first use, after its size is approved."""
+    """A case at the user's size. Its data is made on first use, after a check that it fits."""
 
     name: str
     function: str
@@ -227,7 +227,7 @@ class Problem:
 
 
 class Runner(Protocol):
-    """Calls a live plugin for a workload's own purposes. It checks the result's form only."""
+    """Calls a live plugin for a workload's own purposes. It checks structure, not values."""
 
     def __call__(self, case: Case, like: Tree, resume: bool = False) -> tuple[Tree, float] | None:
         """The result, which is shaped as `like`, and its seconds; `None` if the call failed.
@@ -250,17 +250,17 @@ class Interface:
         return {"dtype": first.dtype.name, "rows": len(first)}
 
     def loop(
-        self, function: str, traits: Traits, named: Mapping[str, Collection[str]]
+        self, function: str, traits: Traits, named_settings: Mapping[str, Collection[str]]
     ) -> Loop | None:
         """How to make a call that the plugin's own function cannot make at once.
 
-        `named` has the settings that each of its own functions names. Before there is any data,
-        `traits` has only the settings that the user chose.
+        `named_settings` has the settings that each of the plugin's functions takes.
+        Before there is any data, `traits` has only the settings that the user chose.
         """
         return None
 
     def conformed(self, case: Case, output: Tree) -> Tree:
-        """The output in the reference's form, where the two differ in a way that is allowed."""
+        """The output with the reference's structure, if it differs in a way that is allowed."""
         return output
 
     def accept(self, function: str, arguments: Arguments) -> Arguments:
@@ -304,8 +304,8 @@ class Spec(Interface, ABC):
         """With any default filled in that another run might choose differently."""
         return settings
 
-    def keep_quiet(self) -> None:
-        """Timing begins, so anything of its own that could use a core must stop."""
+    def before_timing(self) -> None:
+        """Stop anything of the workload's own that could use a core."""
 
     def close(self) -> None:
         """The run is over."""
@@ -344,7 +344,7 @@ class Spec(Interface, ABC):
         return None
 
     def magnified(self, case: Case) -> Case | None:
-        """The case with far larger small terms, on which a wrong formula's error would grow."""
+        """A case in which a term that is tiny here is large, to tell a mistake from rounding."""
         return None
 
     def require_feasible(self, case: Case, expected: Expected) -> None:
@@ -369,12 +369,12 @@ class Spec(Interface, ABC):
         """Why these right answers to the probes show too little, and how to show more."""
         return None
 
-    def remarks(self, observations: Sequence[Observation]) -> Iterable[str]:
-        """Sentences on right answers, such as what was not held against them."""
+    def notes(self, observations: Sequence[Observation]) -> Iterable[str]:
+        """What to tell the user about a function that passed, such as what was not checked."""
         return ()
 
-    def advisories(self, function: str) -> Iterable[Case]:
-        """Cases that the user did not ask for. Each `stress` that differs is told in a note."""
+    def unrequested_cases(self, function: str) -> Iterable[Case]:
+        """Cases that the user did not ask for. A wrong answer to one is a note, not a failure."""
         return ()
 
     def still_right(self, observations: Sequence[Observation]) -> str | None:

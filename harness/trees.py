@@ -75,6 +75,11 @@ def with_strides(values: Floats, strides: tuple[int, ...]) -> Floats:
     return array
 
 
+def is_numeric(leaf: Tree) -> bool:
+    """Any other leaf of a result is text or `None`."""
+    return not (leaf is None or isinstance(leaf, str))
+
+
 def is_inexact(array: Floats) -> bool:
     return array.dtype.kind in "fc"
 
@@ -106,7 +111,7 @@ def identical(first: Tree, second: Tree) -> bool:
     return type(first) is type(second) and repr(first) == repr(second)
 
 
-def same_form(first: Tree, second: Tree) -> bool:
+def same_structure(first: Tree, second: Tree) -> bool:
     """Whether two trees nest alike, and their arrays have the same shapes."""
 
     def form(tree: Tree) -> list[object]:
@@ -132,7 +137,7 @@ def largest_difference(first: Tree, second: Tree) -> float:
     """The largest absolute difference between the finite values of two like trees."""
     worst = 0.0
     for (_, one), (_, other) in zip(leaves(first), leaves(second), strict=False):
-        if not (one is None or isinstance(one, str)) and np.shape(one) == np.shape(other):
+        if is_numeric(one) and np.shape(one) == np.shape(other):
             gaps = distance(np.asarray(one), np.asarray(other))
             worst = max(worst, float(np.max(gaps, where=np.isfinite(gaps), initial=0.0)))
     return worst

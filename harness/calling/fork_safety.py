@@ -6,6 +6,7 @@ child's first one.
 
 import os
 import threading
+from contextlib import ContextDecorator
 
 # Its own hook takes a lock that calls need, and must run after this one: so it registers first.
 from harness.calling import scope  # noqa: F401
@@ -14,7 +15,7 @@ from harness.calling import scope  # noqa: F401
 _MOST_WAIT_SECONDS = 30
 
 
-class _Calls:
+class _Calls(ContextDecorator):
     def __init__(self) -> None:
         self.reset()
 
@@ -50,7 +51,7 @@ class _Calls:
 
 
 calls = _Calls()
-"""Enter it round each call."""
+"""Decorates each function that a fork must wait for."""
 
 if hasattr(os, "register_at_fork"):  # Windows cannot fork.
     os.register_at_fork(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from harness.errors import PluginError
 from harness.results.records import Status
 from harness.spec import Arguments
 from harness.trees import Tree
@@ -21,7 +22,7 @@ class Opened:
     device: dict[str, str]
     defined: Mapping[str, tuple[str, ...]]
     """The functions that are the plugin's own, each with the settings that it names."""
-    flaws: dict[str, str]
+    flaws: dict[str, PluginError]
     """What is the matter with each function that cannot be called."""
     clash: str
     """A warning, if an installed library shadows a module beside the plugin's file."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.calling import devices
 from harness.calling.messages import NotAnArray
-from harness.errors import PluginError, UnavailableError, describe
+from harness.errors import MissingFunctionError, PluginError, UnavailableError, describe
 from harness.spec import STATE, Arguments, Function, Interface, Loop, Traits
 from harness.trees import Floats, Tree, arrays, is_inexact, map_arrays
 
@@ -29,20 +29,23 @@ class Plugin:
         self.heartbeat: Callable[[], None] = lambda: None
         """Called before each piece of work, so that a timeout covers one piece and not many."""
         self.functions: dict[str, Callable[..., Any]] = {}
-        self.flaws: dict[str, str] = {}
+        self.flaws: dict[str, PluginError] = {}
         """What is the matter with each function that cannot be called."""
-        self.named: dict[str, tuple[str, ...]] = {}
+        self.named_settings: dict[str, tuple[str, ...]] = {}
         """The settings that each of its own functions names."""
         for name, function in interface.functions.items():
             try:
                 if own := self._find(name, function):
-                    self.functions[name], self.named[name] = own, _named_settings(own, function)
+                    self.functions[name], self.named_settings[name] = (
+                        own,
+                        _named_settings(own, function),
+                    )
                 elif function.default:
                     self.functions[name] = function.default(module)
                 elif not function.fallback:
                     raise _missing(module, name, function)
             except PluginError as error:
-                self.flaws[name] = str(error)
+                self.flaws[name] = error
             if function.fallback in self.flaws and not self.defines(name):
                 self.flaws[name] = self.flaws[function.fallback or ""]
         self._to_device = _optional(module, "to_device", _TRANSFER)
@@ -73,26 +76,26 @@ class Plugin:
         return all(map(self._supports, calls))
 
     def loop(self, function: str, traits: Traits) -> Loop | None:
-        return self.interface.loop(function, traits, self.named)
+        return self.interface.loop(function, traits, self.named_settings)
 
     def settings_not_taken(self, chosen: Arguments) -> list[str]:
         """Those of the user's settings that a function would not get, and `supports` ignores."""
         vouched = inspect.signature(self._module.supports).parameters if self._supports else ()
-        used = [name for name in self.named if not self.loop(name, chosen)]
+        used = [name for name in self.named_settings if not self.loop(name, chosen)]
         return [
             setting
             for setting in chosen
             if setting not in vouched
             and any(
                 setting in self.interface.functions[name].settings
-                and setting not in self.named[name]
+                and setting not in self.named_settings[name]
                 for name in used
             )
         ]
 
     def with_settings(self, function: str, traits: Traits) -> Callable[..., Any]:
         """The function with the settings that it names. It takes a state, then its arguments."""
-        own, named = self.functions[function], self.named.get(function, ())
+        own, named = self.functions[function], self.named_settings.get(function, ())
         keywords = {name: traits[name] for name in named if name != STATE}
         if STATE in named:
             return lambda state, *values: own(*values, state=state, **keywords)
@@ -192,7 +195,7 @@ def _missing(module: Any, name: str, function: Function) -> PluginError:
     own = [word for word, value in getattr(module, "__dict__", {}).items() if callable(value)]
     if near := get_close_matches(name, own, n=1, cutoff=0.75):
         message += f"; is {near[0]} meant to be that?"
-    return PluginError(message)
+    return MissingFunctionError(message)
 
 
 def _named_settings(own: Callable[..., Any], declared: Function) -> tuple[str, ...]:

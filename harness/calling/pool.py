@@ -24,11 +24,14 @@ class Started:
 
 class Pool:
     def __init__(self) -> None:
-        self.keeps = False
-        """Until this is set, it closes every worker that it is given."""
+        self._reusing = False
         self._waiting: dict[Hashable, tuple[Started, int]] = {}
         self._lock = threading.Lock()
         self._room = _SHARE_OF_MEMORY * machine.free_memory()
+
+    def reuse_workers(self) -> None:
+        """Until this is called, `put` closes every worker that it is given."""
+        self._reusing = True
 
     def take(self, key: Hashable) -> Started | None:
         with self._lock:
@@ -41,7 +44,7 @@ class Pool:
     def put(self, key: Hashable, started: Started) -> None:
         process = started.process
         # A context on a GPU is too dear to hold, and may be the only one allowed.
-        if self.keeps and process.idle and not started.opened.device:
+        if self._reusing and process.idle and not started.opened.device:
             try:
                 process.resume()
                 process.remote.clear()
@@ -56,6 +59,6 @@ class Pool:
         process.close()
 
     def close(self) -> None:
-        self.keeps = False
+        self._reusing = False
         while self._waiting:
             self._waiting.popitem()[1][0].process.close()

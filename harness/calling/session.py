@@ -61,7 +61,7 @@ class Session:
         read, clash = set(self._files_read), importer.clash()
         self._files_read = read
         return Opened(
-            plugin.limit, device, plugin.named, plugin.flaws, clash, tuple(importer.notes)
+            plugin.limit, device, plugin.named_settings, plugin.flaws, clash, tuple(importer.notes)
         )
 
     def first_supported(self, function: str, candidates: Sequence[Traits]) -> int | None:

@@ -25,7 +25,7 @@ class StagedCall:
 
     def __init__(self, plugin: Plugin, name: str, arguments: Arguments) -> None:
         if name in plugin.flaws:
-            raise PluginError(plugin.flaws[name])
+            raise PluginError(str(plugin.flaws[name]))
         self.plugin, self.name, self.arguments = plugin, name, arguments
         self.function = plugin.interface.functions[name]
         self.on_device = self.ready = arguments

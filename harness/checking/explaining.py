@@ -43,12 +43,10 @@ def explained(
         if first.right or (case.steps > 1 and not checker.suite.expected(case).conclusive):
             return verdict
         if cause := _stale_data(checker, first, seen) or _unsteadiness(checker, first, seen):
-            if "state" in cause and _needs_state(checker, function):
-                cause += f". What a run must remember belongs in a `{STATE}` parameter"
             return replace(verdict, failure=replace(failure, cause=cause))
         evidence = [*seen, first, *map(checker.observe, remaining)]
         spec = checker.suite.spec
-        cause = _jax_in_float32(first, stop, checker) or spec.investigate(evidence, checker.observe)
+        cause = _jax_in_float32(first, checker) or spec.investigate(evidence, checker.observe)
         evidence += map(checker.observe, problems)
         still_right = spec.still_right(evidence) or _ordinary_cases_pass(evidence)
         failure = replace(failure, cause=cause, still_right=still_right)
@@ -80,16 +78,15 @@ def smallest_failure(checker: Checker, stop: StoppedError, seen: list[Observatio
 
 
 def _ordinary_cases_pass(evidence: Sequence[Observation]) -> str | None:
-    ordinary = [observation for observation in evidence if not observation.case.stress]
+    ordinary = [observation for observation in evidence if not observation.case.unusual]
     if len(ordinary) > 1 and all(observation.right for observation in ordinary):
         return "every ordinary case passes"
     return None
 
 
-def _jax_in_float32(wrong: Observation, stop: StoppedError, checker: Checker) -> str | None:
-    narrowed = wrong.case.dtype == "float64" and (
-        "is float32" in stop.detail or any(a.dtype == "float32" for a in arrays(wrong.output))
-    )
+def _jax_in_float32(wrong: Observation, checker: Checker) -> str | None:
+    returned = arrays([wrong.output, wrong.ill_formed])
+    narrowed = wrong.case.dtype == "float64" and any(a.dtype == "float32" for a in returned)
     if narrowed and checker.session.usage().jax_in_float32:
         return (
             "JAX works in float32 until it is told otherwise: call "
@@ -125,7 +122,7 @@ def _stale_data(checker: Checker, wrong: Observation, seen: Sequence[Observation
             changed = [
                 name
                 for name in changed
-                if not (case.stress or name == case.counter) or _form(case, name)
+                if not (case.unusual or name == case.steps_parameter) or _form(case, name)
             ]
         for group in filter(None, [*([name] for name in changed), prepared, changed]):
             stale = {name: other.arguments.get(name, case.arguments[name]) for name in group}
@@ -144,18 +141,21 @@ def _is_distinctive(output: Tree) -> bool:
 
 
 def _unsteadiness(checker: Checker, wrong: Observation, seen: Sequence[Observation]) -> str | None:
-    case = wrong.case
+    case, advice = wrong.case, ""
+    if _needs_state(checker, case.function):
+        advice = f". What a run must remember belongs in a `{STATE}` parameter"
     if wrong.output is not None and _varies(checker, wrong):
         if _is_right_on_one_thread(checker, case):
             return "a race: the same arguments give different results, and right ones on one thread"
         return (
             "the same arguments give different results: a race, uninitialised memory, "
-            "randomness, or state kept between calls"
+            f"randomness, or state kept between calls{advice}"
         )
+    keeps_state = f"it keeps state between calls{advice}"
     if seen and not any(checker.observe(seen[0].case).right for _ in range(_FEWEST_REPEATS)):
-        return "a case that it got right at first is now wrong: it keeps state between calls"
+        return f"a case that it got right at first is now wrong: {keeps_state}"
     if case.preceding_call and checker.observe(replace(case, preceding_call=None)).right:
-        return "it is wrong only straight after a similar call: it keeps state between calls"
+        return f"it is wrong only straight after a similar call: {keeps_state}"
     return None
 
 

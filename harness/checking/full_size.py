@@ -37,7 +37,7 @@ def check_problem(checker: Checker, problem: Problem, pace: Pace, patient: bool)
     one_step = case.with_steps(1)
     options = suite.options
     hopeless = case.cost * _HOPELESS_SECONDS_PER_FLOP
-    if pace.exceeds(checker, one_step, 0.8 * options.timeout):
+    if pace.exceeds(checker, one_step, options.longest_call):
         raise StoppedError(Status.TOO_SLOW, _too_slow(one_step, pace.forecast(one_step), "timeout"))
     if not patient and pace.exceeds(checker, one_step, max(options.budget, _LONG_CALL, hopeless)):
         raise StoppedError(Status.TOO_SLOW, _too_slow(one_step, pace.forecast(one_step), "budget"))
@@ -46,7 +46,7 @@ def check_problem(checker: Checker, problem: Problem, pace: Pace, patient: bool)
     checker.stage(one_step, _SLOT)
     reply, observation = checker.run(one_step, _SLOT)
     seconds = reply.seconds[0]
-    single = FullSize(1, 1 if case.has_steps else None, tuple(suite.spec.remarks([observation])))
+    single = FullSize(1, 1 if case.has_steps else None, tuple(suite.spec.notes([observation])))
     pace.add(one_step, seconds)
     if problem not in suite.problems:
         return single
@@ -95,7 +95,7 @@ def _wants_long_run(checker: Checker, case: Case, checked: Case, seconds: float)
     ):
         return False
     forecast = seconds * case.steps / checked.steps
-    if getattr(suite.settings, case.counter or "", None) is None:
+    if getattr(suite.settings, case.steps_parameter or "", None) is None:
         return forecast < min(suite.options.budget * _BUDGET_FOR_A_LONG_RUN, suite.options.timeout)
     if forecast > suite.options.timeout:
         checker.current = None

@@ -8,7 +8,16 @@ import numpy as np
 from harness.calling.messages import NotAnArray
 from harness.prose import whole_number
 from harness.spec import Case, Expected, Function
-from harness.trees import Floats, Position, Tree, distance, identical, is_inexact, leaves
+from harness.trees import (
+    Floats,
+    Position,
+    Tree,
+    distance,
+    identical,
+    is_inexact,
+    is_numeric,
+    leaves,
+)
 
 _KINDS = {"b": "boolean", "f": "floating-point", "c": "complex"} | dict.fromkeys("iuO", "integer")
 _DIGITS = {16: 5, 32: 9}
@@ -56,18 +65,20 @@ def judge_nearest(
 def _judge(function: Function, case: Case, expected: Expected, output: Tree) -> Judgement:
     if not function.strict and identical(output, expected.value):
         return Judgement()
-    if flaw := flaw_of_form(function, case.dtype, expected.value, output):
+    if flaw := structure_mismatch(function, case.dtype, expected.value, output):
         return Judgement(np.inf, flaw, well_formed=False)
     arrays = zip(leaves(expected.value), leaves(expected.allowance), leaves(output), strict=True)
     judgements = [
         _judge_array(function.array_name(at), case, np.asarray(want), allowed, np.asarray(got))
         for (at, want), (_, allowed), (_, got) in arrays
-        if not (want is None or isinstance(want, str))
+        if is_numeric(want)
     ]
     return max(judgements, key=lambda judgement: judgement.error, default=Judgement())
 
 
-def flaw_of_form(function: Function, dtype: str, want: Tree, got: Tree, at: Position = ()) -> str:
+def structure_mismatch(
+    function: Function, dtype: str, want: Tree, got: Tree, at: Position = ()
+) -> str:
     """What is wrong with the nesting, the shapes or the dtype; empty if nothing is."""
     name, rule = function.array_name(at), f"; it must return {function.returns}"
     if not function.strict:
@@ -86,14 +97,14 @@ def flaw_of_form(function: Function, dtype: str, want: Tree, got: Tree, at: Posi
             return f"{name} has {len(got)} items, not {len(want)}{rule if function.strict else ''}"
         parts = [(*pair, (*at, index)) for index, pair in enumerate(zip(want, got, strict=True))]
     else:
-        return _flaw_of_leaf(function, name, dtype, want, got)
-    return next(filter(None, (flaw_of_form(function, dtype, *part) for part in parts)), "")
+        return _leaf_mismatch(function, name, dtype, want, got)
+    return next(filter(None, (structure_mismatch(function, dtype, *part) for part in parts)), "")
 
 
-def _flaw_of_leaf(function: Function, name: str, dtype: str, want: Any, got: Any) -> str:
+def _leaf_mismatch(function: Function, name: str, dtype: str, want: Any, got: Any) -> str:
     if isinstance(want, str) and isinstance(got, str):
         return "" if got == want else f"{name} is {got[:80]!r}, expected {want[:80]!r}"
-    if want is None or isinstance(want, str):
+    if not is_numeric(want):
         return "" if got is want else _is_not(function, name, got, want)
     if type(got) is float and not np.ndim(want) and function.strict:
         return ""

@@ -10,7 +10,7 @@ import numpy as np
 from harness import allowance
 from harness.calling.messages import Request, StoppedError
 from harness.checking.checker import Checker
-from harness.checking.judging import flaw_of_form, judge
+from harness.checking.judging import judge, structure_mismatch
 from harness.results.records import Status
 from harness.spec import Case, Expected
 from harness.trees import Floats, Tree, arrays, identical, largest_difference, map_arrays
@@ -75,6 +75,6 @@ def _in_calls_of(
         replacing[carried] = map_arrays(disturb, value) if rng else value
         request = Request(replacing, audit=False, resume=done > 0)
         (value,) = checker.session.call(slot, request).outputs
-        if flaw := flaw_of_form(function, case.dtype, case.arguments[carried], value):
+        if flaw := structure_mismatch(function, case.dtype, case.arguments[carried], value):
             raise StoppedError(Status.WRONG, flaw)
     return value

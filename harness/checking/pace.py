@@ -8,7 +8,7 @@ from harness.spec import Case
 
 
 @dataclass(frozen=True)
-class Timed:
+class TimedCall:
     """One call."""
 
     cost: float
@@ -17,7 +17,7 @@ class Timed:
 
 
 class Pace:
-    def __init__(self, history: Sequence[Timed] = ()) -> None:
+    def __init__(self, history: Sequence[TimedCall] = ()) -> None:
         self.history = list(history)
         self._unconfirmed: Case | None = None
         """The largest case so far, if it has only been called once."""
@@ -27,7 +27,7 @@ class Pace:
             return
         if case.cost >= max((timed.cost for timed in self.history), default=0):
             self._unconfirmed = None if warm else case
-        self.history.append(Timed(case.cost, case.steps, seconds))
+        self.history.append(TimedCall(case.cost, case.steps, seconds))
 
     def exceeds(self, checker: Checker, case: Case, seconds: float) -> bool:
         """Whether `case` would take longer. A first call may have compiled, so none decides it."""

@@ -7,13 +7,13 @@ from statistics import median
 
 from harness.calling.messages import StoppedError
 from harness.checking import races
-from harness.checking.advisories import advisory_note
 from harness.checking.checker import PROBE_SLOT, Checker
 from harness.checking.explaining import explained, smallest_failure
 from harness.checking.full_size import check_problem
-from harness.checking.pace import Pace, Timed
+from harness.checking.pace import Pace, TimedCall
 from harness.checking.probes import NOTHING_FITS, Probing
 from harness.checking.suite import Suite
+from harness.checking.unrequested import note_on_unrequested_cases
 from harness.flags import flag_name
 from harness.prose import listed
 from harness.results.records import Status, Verdict
@@ -32,7 +32,7 @@ class FunctionCheck:
     """`unsupported` if the problem is outside the plugin's limit."""
     limited: bool = False
     notes: tuple[str, ...] = ()
-    pace: tuple[Timed, ...] = ()
+    pace: tuple[TimedCall, ...] = ()
     too_slow_to_time: str = ""
 
     @property
@@ -55,6 +55,10 @@ class Check:
     left_out: str = ""
     """Why a plugin that the user did not name takes no part."""
 
+    @property
+    def unavailable(self) -> bool:
+        return all(each.verdict.status is Status.UNAVAILABLE for each in self.functions.values())
+
 
 def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = None) -> Check:
     """`earlier` is its check at a sweep's previous size, whose probes need not be run again."""
@@ -70,7 +74,7 @@ def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = Non
     ):
         try:
             checker.start(watch_files=True)
-            if not candidate.named and (reason := _built_in_settings(checker)):
+            if not candidate.requested and (reason := _built_in_settings(checker)):
                 unasked = FunctionCheck(Verdict(Status.UNSUPPORTED, reason))
                 return Check(dict.fromkeys(suite.functions, unasked), left_out=reason)
         except StoppedError as stop:
@@ -87,7 +91,9 @@ def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = Non
             notes += _notes_on_conduct(checker)
         for name, found in functions.items() if probing else ():
             if found.verdict.status.agrees and found.pace:
-                note = advisory_note(checker, name, median(timed.seconds for timed in found.pace))
+                note = note_on_unrequested_cases(
+                    checker, name, median(timed.seconds for timed in found.pace)
+                )
                 functions[name] = replace(found, notes=(*found.notes, *filter(None, [note])))
         return Check(
             functions,
@@ -137,7 +143,7 @@ def _check_function(
 ) -> FunctionCheck:
     suite = checker.suite
     if flaw := checker.opened.flaws.get(name):
-        return FunctionCheck(Verdict(Status.RAISED, flaw))
+        return FunctionCheck(Verdict(Status.RAISED, str(flaw), missing=flaw.is_missing))
     built_on = done.get(suite.spec.functions[name].fallback or "")
     borrowed = name not in checker.opened.defined or checker.stand_in(name)
     if built_on and built_on.verdict.status.failed and borrowed:
@@ -157,7 +163,9 @@ def _check_function(
     if check.probes.status is Status.RIGHT and not simulated:
         # A gate, or a baseline that the user chose, shows that a slow plugin's time is wanted.
         options = suite.options
-        patient = candidate.baseline or (candidate.named and (options.gated or options.baseline))
+        patient = candidate.baseline or (
+            candidate.requested and (options.has_gate or options.baseline)
+        )
         check = _at_full_size(checker, name, check, pace, bool(patient))
     if suite.options.probes and check.probes.status is Status.RIGHT and not check.probes.cases:
         unproven = check.problem.cases or not check.limited

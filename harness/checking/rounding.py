@@ -14,7 +14,16 @@ import numpy as np
 
 from harness import allowance, noise
 from harness.spec import Case, Expected, Spec
-from harness.trees import Floats, Tree, arrays, distance, is_inexact, leaves, same_form
+from harness.trees import (
+    Floats,
+    Tree,
+    arrays,
+    distance,
+    is_inexact,
+    is_numeric,
+    leaves,
+    same_structure,
+)
 
 Caller: TypeAlias = Callable[[Case, Tree], Tree]
 """Gives the plugin's output for a case if it is shaped as the tree, and otherwise `None`."""
@@ -108,7 +117,7 @@ def _trials(
     rng = np.random.default_rng(0)
     for _ in range(count):
         moved = case.with_arguments(noise.moved(case.arguments, move, int(rng.integers(2**63))))
-        if (want := spec.exact(moved)) is None or not same_form(want, form):
+        if (want := spec.exact(moved)) is None or not same_structure(want, form):
             continue  # The move broke a precondition, or changed a length.
         got = call(moved, want)
         yield None if got is None else [_signed(g, w) for g, w in _pairs(got, want)]
@@ -126,7 +135,7 @@ def _is_redrawn(before: Floats, after: list[Floats]) -> bool:
 
 def _errors(output: Tree, expected: Expected) -> list[_Errors]:
     pairs = zip(leaves(expected.value), leaves(expected.allowance), strict=True)
-    allowances = [np.asarray(allowed) for (_, want), (_, allowed) in pairs if _is_number(want)]
+    allowances = [np.asarray(allowed) for (_, want), (_, allowed) in pairs if is_numeric(want)]
     return [
         _Errors(np.where(np.isinf(allowed), 0.0, _signed(got, want)), allowed, want)
         for (got, want), allowed in zip(_pairs(output, expected.value), allowances, strict=True)
@@ -135,12 +144,8 @@ def _errors(output: Tree, expected: Expected) -> list[_Errors]:
 
 def _pairs(output: Tree, value: Tree) -> Iterator[tuple[Floats, Floats]]:
     for (_, got), (_, want) in zip(leaves(output), leaves(value), strict=True):
-        if _is_number(want):
+        if is_numeric(want):
             yield np.asarray(got), np.asarray(want)
-
-
-def _is_number(leaf: Tree) -> bool:
-    return not (leaf is None or isinstance(leaf, str))
 
 
 @np.errstate(all="ignore")

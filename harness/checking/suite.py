@@ -43,7 +43,7 @@ class Suite:
         problems = self.spec.problems(self.settings)
         self.problems = [problem for problem in problems if problem.function in self.functions]
         """Those to time."""
-        self._advisories: dict[str, list[Case]] = {}
+        self._unrequested_cases: dict[str, list[Case]] = {}
         self._data_lock, self._reference_lock = threading.RLock(), threading.Lock()
 
     def close(self) -> None:
@@ -85,11 +85,11 @@ class Suite:
         with self._data_lock:
             return [case for case in self._probes if case.function == function]
 
-    def advisories(self, function: str) -> list[Case]:
+    def unrequested_cases(self, function: str) -> list[Case]:
         with self._data_lock:
-            if function not in self._advisories:
-                self._advisories[function] = list(self.spec.advisories(function))
-            return self._advisories[function]
+            if function not in self._unrequested_cases:
+                self._unrequested_cases[function] = list(self.spec.unrequested_cases(function))
+            return self._unrequested_cases[function]
 
     def case(self, problem: Problem) -> Case:
         with self._data_lock:

@@ -2,7 +2,7 @@
 
 from harness.calling.messages import Request, StoppedError
 from harness.calling.session import Session
-from harness.checking.judging import flaw_of_form
+from harness.checking.judging import structure_mismatch
 from harness.results.records import Status
 from harness.spec import Case, Interface
 from harness.trees import Tree
@@ -22,7 +22,7 @@ def call_unjudged(
         session.stage(slot, case.function, case.arguments)
     reply = session.call(slot, Request(case.steps_argument, audit=not resume, resume=resume))
     output = interface.conformed(case, reply.outputs[0])
-    flaw = flaw_of_form(interface.functions[case.function], case.dtype, like, output)
+    flaw = structure_mismatch(interface.functions[case.function], case.dtype, like, output)
     if flaw or reply.violation:
         raise StoppedError(Status.WRONG, flaw or reply.violation)
     return output, reply.seconds[0]

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from harness.cli.console import output
 from harness.flags import Percentage
-from harness.results.gate import USUAL_THRESHOLD
+from harness.results.diff import USUAL_THRESHOLD, between_runs
 
 
 def diff(
@@ -26,10 +26,10 @@ def diff(
     """
     from harness.report.tables import changes_table
     from harness.report.terminal import show_table
-    from harness.results import gate, storage
+    from harness.results import storage
 
     share = Percentage().read("--threshold", threshold)
-    changes = gate.between_runs(storage.read(old), storage.read(new), share)
+    changes = between_runs(storage.read(old), storage.read(new), share)
     table = changes_table(changes, share)
     if markdown:
         from harness.report.markdown import render_table

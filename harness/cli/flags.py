@@ -10,7 +10,7 @@ from typer.core import TyperCommand
 
 from harness.contract import Workload
 from harness.flags import File, Flag, Switch, flag_name
-from harness.options import DEFAULT_WORKLOAD, OUTPUT, SWEEP_BUDGET, Options
+from harness.options import DEFAULT_WORKLOAD, DEFAULTS_BY_COMMAND, OUTPUT, Options
 from harness.selecting.registry import find_workload
 
 
@@ -72,7 +72,7 @@ def _parameter(command: str, name: str, flag: Flag, default: Any) -> inspect.Par
         annotation: Any = Annotated[bool | None, switch]
     else:
         if default is not None:
-            default = SWEEP_BUDGET if (command, name) == ("sweep", "budget") else default
+            default = DEFAULTS_BY_COMMAND.get(command, {}).get(name, default)
             help += f" [default: {flag.type.write(option, default)[-1]}]"
         text = Option(option, metavar=flag.type.metavar, help=help, rich_help_panel=flag.group)
         given: Any = list[str] if flag.type.repeats else str

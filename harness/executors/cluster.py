@@ -21,7 +21,7 @@ from harness.executors.local import Local
 from harness.installing import install_command
 from harness.results.records import Machine
 from harness.selecting.candidates import Candidate
-from harness.timing.benchmark import Entry, Timings, in_groups
+from harness.timing.benchmark import Entry, ProblemTimings, in_groups
 
 try:
     import distributed
@@ -73,7 +73,7 @@ class Cluster:
         ]
         return (result for _, result in self._results(futures, Stage.CHECKING))
 
-    def time(self, suite: Suite, entries: Sequence[Entry]) -> list[list[Timings]]:
+    def time(self, suite: Suite, entries: Sequence[Entry]) -> list[list[ProblemTimings]]:
         on_gpu = [e for e in entries if not e[0].baseline and Bundle.pack(e[0]).needs_gpu]
         on_cpu = [entry for entry in entries if entry not in on_gpu]
         baseline = [entry for entry in entries if entry[0].baseline]

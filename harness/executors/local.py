@@ -10,7 +10,7 @@ from harness.checking.suite import Suite
 from harness.events import Event, Progress, Stage
 from harness.results.records import Machine
 from harness.selecting.candidates import Candidate
-from harness.timing.benchmark import Entry, Timings, time_plugins
+from harness.timing.benchmark import Entry, ProblemTimings, time_plugins
 
 
 class Executor(Protocol):
@@ -24,7 +24,7 @@ class Executor(Protocol):
     ) -> Iterator[tuple[str, Machine, Check]]:
         """Each candidate's name and check, and where it ran, as they finish."""
 
-    def time(self, suite: Suite, entries: Sequence[Entry]) -> list[list[Timings]]:
+    def time(self, suite: Suite, entries: Sequence[Entry]) -> list[list[ProblemTimings]]:
         """For each job, which ran on one machine, the timings of each problem."""
 
 
@@ -60,5 +60,5 @@ class Local:
                 pool.shutdown(cancel_futures=True)
                 raise
 
-    def time(self, suite: Suite, entries: Sequence[Entry]) -> list[list[Timings]]:
+    def time(self, suite: Suite, entries: Sequence[Entry]) -> list[list[ProblemTimings]]:
         return [time_plugins(suite, entries, self._progress)]

@@ -40,9 +40,9 @@ def profile(
     """
     with ExitStack() as stack:
         progress = progress or stack.enter_context(notebook.progress())
-        suite, words = prepare("profile", impls, workload, keywords)
+        suite, names = prepare("profile", impls, workload, keywords)
         stack.enter_context(closing(suite))
-        if not (words or suite.catalogue.own):
+        if not (names or suite.catalogue.own):
             raise UsageError("Name what to profile, as in --impl my_mlp.py.")
-        chosen = suite.catalogue.select(words, suite.required).candidates
+        chosen = suite.catalogue.select(names, suite.required).candidates
         return Profiles(profile_all(suite, chosen, progress))

@@ -44,7 +44,7 @@ def profile_all(suite: Suite, candidates: list[Candidate], progress: Progress) -
     for problem in suite.problems:
         machine.require_memory(3 * problem.memory, f"{problem.name} ({problem.label})")
     suite.require_feasible()
-    suite.spec.keep_quiet()
+    suite.spec.before_timing()
     profiles = []
     with _ceilings(suite) as ceilings:
         for candidate in candidates:

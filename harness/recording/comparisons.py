@@ -12,7 +12,7 @@ from harness.prose import listed
 from harness.recording.rows import build_row, describe_problem
 from harness.results.records import Comparison, Machine, Row
 from harness.selecting.candidates import Candidate
-from harness.timing.benchmark import Timings
+from harness.timing.benchmark import ProblemTimings
 
 
 def of_checks(
@@ -32,12 +32,12 @@ def of_timings(
     suite: Suite,
     candidates: Sequence[Candidate],
     checks: Mapping[str, Check],
-    jobs: Sequence[Sequence[Timings]],
+    jobs: Sequence[Sequence[ProblemTimings]],
     size: int | None,
 ) -> list[Comparison]:
     """One for each problem in each job. A plugin that was not timed stands in the first job's."""
     comparisons = []
-    notes = _notes_on_shared_files(candidates, checks) if suite.options.gated else {}
+    notes = _notes_on_shared_files(candidates, checks) if suite.options.has_gate else {}
     for number, job in enumerate(jobs):
         for slot, (problem, timings) in enumerate(zip(suite.problems, job, strict=True)):
             timed = {name for other in jobs for name in other[slot].by_name}

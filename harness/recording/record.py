@@ -37,7 +37,7 @@ class Record:
         )
         results = Results(
             self._command,
-            command_line(self._command, selection.words, self._suite),
+            command_line(self._command, selection.impls, self._suite),
             datetime.now(UTC).isoformat(timespec="seconds"),
             options.seed or 0,
             list(found),
@@ -49,7 +49,7 @@ class Record:
         )
         reasons = {name: check.left_out for name, check in self.checks.items() if check.left_out}
         results = _leaving_out(results, reasons)
-        if options.gated and self.timed and not partial:
+        if options.has_gate and self.timed and not partial:
             changes = gate.against_baseline(results, options.threshold, options.at_least)
             passed = not any(change.regressed for change in changes)
             return replace(results, gate=Gate(options.threshold, options.at_least, passed))

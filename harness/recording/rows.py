@@ -69,7 +69,7 @@ def build_row(
     return Row(
         name=candidate.name,
         status=summary.status,
-        named=candidate.named,
+        named=candidate.requested,
         detail=summary.detail,
         failure=summary.failure,
         cases=summary.cases,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from harness.prose import listed
 from harness.report import findings, units
 from harness.report.tables import Cell, Table, change_cells, interval_note, without_empty_columns
-from harness.results import gate
+from harness.results import diff, gate
 from harness.results.matching import with_common_names
 from harness.results.records import Comparison, Results, Row
 from harness.results.statistics import Summary, summarise
@@ -107,7 +107,7 @@ def table(together: Overview) -> Table:
     if together.one_machine:
         notes.append(
             "The change in time is from the first run to the last. As for harness diff, over "
-            f"{gate.USUAL_THRESHOLD:.0%} slower is a regression."
+            f"{diff.USUAL_THRESHOLD:.0%} slower is a regression."
         )
     return without_empty_columns(Table(together.title, header, rows, notes, text_columns=2))
 
@@ -122,11 +122,11 @@ def _judged(entries: list[Entry]) -> dict[str, gate.Change]:
     changes = {}
     for name in dict.fromkeys(row.name for e in (first, last) for row in e.comparison.rows):
         old, new = _row(first, name), _row(last, name)
-        change = gate.between_rows(name, last.comparison, old, new, gate.USUAL_THRESHOLD)
+        change = diff.between_rows(name, last.comparison, old, new, diff.USUAL_THRESHOLD)
         if change and (slowdown := change.slowdown):
-            if len({repr(gate.thread_settings(e.comparison.machine)) for e in (first, last)}) > 1:
+            if len({repr(diff.thread_settings(e.comparison.machine)) for e in (first, last)}) > 1:
                 change = replace(change, verdict="other threads")
-            elif not units.bounded(slowdown) and not change.regressed:
+            elif not slowdown.bounded and not change.regressed:
                 change = replace(change, verdict="no interval")
         if change:
             changes[name] = change
@@ -166,12 +166,12 @@ def _changes(entries: list[Entry]) -> str:
             parts.append(
                 f"{name} has no time in run {first.number}" if new else f"{name} is now {now}"
             )
-        elif units.bounded(ratio) and not ratio.clear and not change.regressed:
+        elif ratio.spans_one and not change.regressed:
             unclear.append(name)
         else:
             words = units.roughly(ratio) + (" faster" if ratio.value >= 1 else "")
             if not ratio.clear:
-                words += " (not clearly)" if units.bounded(ratio) else " (no interval)"
+                words += " (not clearly)" if ratio.bounded else " (no interval)"
             parts.append(f"{name} is {words}")
     same = f"no clear change for {listed(unclear)}" if unclear else ""
     summary = "; ".join(filter(None, [listed(parts, most=12), same]))

@@ -8,6 +8,7 @@ from harness.report import across, findings, units
 from harness.report.summary import figures_by_function, function_verdict
 from harness.results.records import Results, Row
 from harness.results.statistics import Estimate, Summary, summarise
+from harness.results.verdicts import telling_error
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _COLUMNS = (
@@ -47,7 +48,7 @@ def render_sheet(results: Results) -> str:
                 ratio = (found := figures.get((row.name, function))) and found.speedup
                 record[f"{function} speed-up"] = float(f"{ratio.value:.3g}") if ratio else None
                 record[f"{function} interval"] = (
-                    units.ends(ratio) if ratio and units.bounded(ratio) else None
+                    units.ends(ratio) if ratio and ratio.bounded else None
                 )
         lines = findings.explanation(row)
         reasons = [text for label, text in lines if label == "cause"] or [row.detail]
@@ -93,15 +94,13 @@ def records(results: Results) -> Iterator[dict[str, object]]:
 
 def _verdict(row: Row, function: str, timed: str) -> dict[str, object]:
     found = row.functions[function] if function else row
-    # A failure without a finite error, such as a NaN, leaves only the passing cases' figure.
-    telling = found.status.agrees or (found.error or 0) > 1
     return {
         "function": function or timed,
         "implementation": row.name,
         "device": row.device.get("device"),
         "verdict": findings.verdict(row, function),
         "cases": found.cases or None,
-        "error_over_allowed": found.error if telling else None,
+        "error_over_allowed": telling_error(found.status, found.error),
         "detail": found.detail,
         "cause": found.failure and found.failure.cause,
         "verdict_by_function": None if function else findings.by_function(row),
@@ -127,7 +126,7 @@ def _figures(summary: Summary) -> dict[str, object]:
 
 def _estimate(name: str, estimate: Estimate) -> dict[str, object]:
     ends = {f"{name}_low": estimate.low, f"{name}_high": estimate.high}
-    return {name: estimate.value, **(ends if units.bounded(estimate) else {})}
+    return {name: estimate.value, **(ends if estimate.bounded else {})}
 
 
 def _inert(value: object) -> object:

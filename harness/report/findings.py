@@ -1,21 +1,16 @@
-"""Results in words, shared by every view. The text is plain: each view escapes it."""
+"""Rows and figures in words, for every view. The text is plain: each view escapes it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.paths import without_home
 from harness.prose import counted, listed, printable
 from harness.report import units
-from harness.results import statistics
-from harness.results.crossovers import crossovers
-from harness.results.gate import Change, against_baseline
 from harness.results.records import Comparison, Machine, ProblemInfo, Results, Row, Status, Verdict
 from harness.results.statistics import Estimate, Summary
+from harness.results.verdicts import telling_error
 
 FAILURES = {str(status) for status in Status if status.failed} | {"missing", "regression"}
 """The verdicts that a view marks as bad."""
-
-_MOST_NAMES = 6
 
 
 def shareable(text: str) -> str:
@@ -113,8 +108,7 @@ def worst_error(results: Results, row: Row) -> float | None:
     errors = [r.error for r in results.rows if r.name == row.name and r.error is not None]
     if is_the_reference(results, row):
         return None
-    # A failure without a finite error, such as a NaN, leaves only the passing cases' figure.
-    return max(errors) if errors and (row.status.agrees or max(errors) > 1) else None
+    return telling_error(row.status, max(errors, default=None))
 
 
 def explanation(row: Row) -> list[tuple[str, str]]:
@@ -162,7 +156,7 @@ def _explain_verdict(found: Verdict) -> list[tuple[str, object]]:
 
 
 def speedup(estimate: Estimate) -> str:
-    unclear = units.bounded(estimate) and not estimate.clear
+    unclear = estimate.spans_one
     words = "no clear difference" if unclear else units.roughly(estimate)
     if units.lopsided(estimate):
         # As in "20x slower (9.1x to 47x)".
@@ -186,137 +180,3 @@ def machine(host: Machine) -> str:
     settings = " ".join(f"{name}={value}" for name, value in host.environment.items())
     cores = counted(host.cores, "core")
     return ", ".join(filter(None, [host.cpu, cores, f"Python {host.python}", settings]))
-
-
-def answer(results: Results) -> list[str]:
-    """What a report opens with: the outcome, and what it does not cover."""
-    return [*outcome(results), *left_out(results)]
-
-
-def left_out(results: Results, most: int | None = 6) -> list[str]:
-    """A sentence for each reason, with at most so many names."""
-    groups: dict[str, list[str]] = {}
-    for name, reason in results.left_out.items():
-        brief = "not installed (see harness list)" if "is not installed" in reason else reason
-        groups.setdefault(brief, []).append(name)
-    return [f"Left out, {why}: {listed(own, most or len(own))}." for why, own in groups.items()]
-
-
-def gate_outcome(changes: Sequence[Change]) -> str:
-    if regressed := listed(dict.fromkeys(c.name for c in changes if c.regressed)):
-        return f"The gate fails on {regressed}."
-    if any(change.verdict == "inconclusive" for change in changes):
-        return "The gate passes on the estimate, but is inconclusive: raise --budget to settle it."
-    return "The gate passes."
-
-
-def outcome(results: Results) -> list[str]:
-    """Who is right, who is fastest, by how much, and from what size on."""
-    sentences = [_who_is_right(results)]
-    if results.partial:
-        sentences.insert(0, "The run was stopped before its end, so these results are partial.")
-    if results.varied:
-        sentences += _fastest_at_largest(results)
-        sentences += [crossover.sentence for crossover in crossovers(results)]
-    elif len(results.comparisons) == 1:
-        sentences += _who_is_fastest(results, results.comparisons[0])
-    else:
-        sentences += _fastest_by_function(results)
-    timed = [row for row in results.rows if row.samples and row.status is Status.RIGHT]
-    if timed and not any(units.bounded(statistics.step_time(row)) for row in timed):
-        sentences.append("Each time comes from one process, so a small difference may be luck.")
-    if spread := max((statistics.noise(c) or 0 for c in results.comparisons), default=0):
-        sentences.append(
-            f"The machine was noisy: rounds varied by up to {spread:.0%}. "
-            "The intervals allow for that, but a quiet machine gives tighter ones."
-        )
-    if gate := results.gate:
-        sentences.append(gate_outcome(against_baseline(results, gate.threshold, gate.at_least)))
-    return sentences
-
-
-def _who_is_right(results: Results) -> str:
-    def names(chosen: list[Row]) -> str:
-        if len(chosen) > _MOST_NAMES:
-            return f"{len(chosen):,} of {len(rows):,}"
-        return listed(f"{row.name} (simulated)" if row.simulated else row.name for row in chosen)
-
-    rows = worst_rows(results)
-    others = [row for row in rows if row.name != results.baseline or not row.status.agrees]
-    # The baseline is not one of a class, and that the reference agrees with itself is no news.
-    in_a_class = len(others) > _MOST_NAMES and all(row.named for row in others)
-    if others and (in_a_class or any(is_the_reference(results, row) for row in rows)):
-        rows = others
-    right = [row for row in rows if row.status.agrees and row.probed]
-    ran = [row for row in rows if not row.status.absent]
-    parts = []
-    if len(right) == len(ran) > 2 and not any(row.simulated for row in right):
-        which = "" if len(ran) == len(rows) else " that ran"
-        parts.append(f"All {len(right):,}{which} are right: they agree with the reference")
-    elif right:
-        verb = "agrees" if len(right) == 1 else "agree"
-        parts.append(f"{names(right)} {verb} with the reference")
-    if unprobed := [row for row in rows if row.status.agrees and not row.probed]:
-        parts.append(f"{names(unprobed)} {'was' if len(unprobed) == 1 else 'were'} not probed")
-    if unproven := [row for row in rows if row.status is Status.UNPROVEN]:
-        parts.append(f"{names(unproven)} {'is' if len(unproven) == 1 else 'are'} unproven")
-    if failed := [row for row in rows if row.status.failed and row not in unproven]:
-        parts.append(f"{names(failed)} failed")
-    if not parts:
-        return "Nothing could run here."
-    if absent := [row for row in rows if row.status.absent]:
-        parts.append(f"{names(absent)} could not run here")
-    return "; ".join(parts) + "."
-
-
-def _who_is_fastest(results: Results, comparison: Comparison) -> list[str]:
-    summaries = statistics.summarise(results, comparison)
-    if len(summaries) < 2:
-        return []
-    first, second = (row for name in list(summaries)[:2] if (row := comparison.row(name)))
-    lead = statistics.speedup(first, second, comparison.problem.steps or 1)
-    unclear = units.bounded(lead) and not lead.clear
-    if unclear and len(summaries) == 2:
-        return [f"{first.name} and {second.name} show no clear difference."]
-    if first.name == results.baseline and len(summaries) == 2:
-        return [f"{second.name} is {units.roughly(lead.inverse())} than {first.name}."]
-    opening = f"{first.name} is fastest: {units.roughly(lead)} the speed of {second.name}"
-    joint = ", and {} that of"
-    if unclear:
-        opening = f"{first.name} and {second.name} are fastest, with no clear difference"
-        joint = ", at {} the speed of"
-    ratio = summaries[first.name].speedup
-    if ratio and (ratio.clear or not units.bounded(ratio)) and second.name != results.baseline:
-        opening += f"{joint.format(units.roughly(ratio))} {results.baseline}"
-    return [opening + "."]
-
-
-def _fastest_at_largest(results: Results) -> list[str]:
-    size = max(comparison.size or 0 for comparison in results.comparisons)
-    largest = [comparison for comparison in results.comparisons if comparison.size == size]
-    found = _who_is_fastest(results, largest[0]) if len(largest) == 1 else []
-    return [f"At the largest size ({results.varied} {size:,}), {sentence}" for sentence in found]
-
-
-def _fastest_by_function(results: Results) -> list[str]:
-    standing: dict[str, dict[str, list[str]]] = {}
-    for comparison in results.comparisons:
-        for name, summary in statistics.summarise(results, comparison).items():
-            if ratio := summary.speedup:
-                words = f"is {'faster' if ratio.value > 1 else 'slower'} than"
-                if units.bounded(ratio) and not ratio.clear:
-                    words = "shows no clear difference from"
-                own = standing.setdefault(name, {})
-                own.setdefault(words, []).append(subject(results, comparison))
-    # The table has a lone rival's figures, and many sentences would only repeat it.
-    if len(standing) == 1 and len(results.comparisons) > 3:
-        return [
-            f"{name} {words} {results.baseline} in {listed(subjects, most=12)}."
-            for name, own in standing.items()
-            for words, subjects in sorted(own.items())
-        ]
-    return [
-        f"{subject(results, comparison)}: {sentence}".removeprefix(": ")
-        for comparison in results.comparisons
-        for sentence in _who_is_fastest(results, comparison)
-    ]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from harness.report import across, findings, provenance, sections
+from harness.report import across, findings, outcome, provenance, sections
 from harness.report.charts.canvas import svg
 from harness.report.palette import palette_of
 from harness.results.records import Results
@@ -21,6 +21,7 @@ def render(results: Sequence[Results]) -> str:
     environment.globals.update(
         across=across,
         findings=findings,
+        outcome=outcome,
         provenance=provenance,
         palette=palette,
         failures=findings.FAILURES,

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from harness.report import across, findings
+from harness.report import across, findings, outcome
 from harness.report.provenance import provenance
 from harness.report.summary import class_sheet
 from harness.report.tables import Table, tables
@@ -34,7 +34,7 @@ def render_table(table: Table) -> str:
 
 
 def _run(results: Results, prefix: str) -> list[str]:
-    blocks = [f"## {prefix}{_text(findings.heading(results))}", _list(findings.answer(results))]
+    blocks = [f"## {prefix}{_text(findings.heading(results))}", _list(outcome.answer(results))]
     blocks += map(render_table, filter(None, [class_sheet(results)]))
     blocks += map(render_table, tables(results))
     for row in findings.worst_rows(results):

@@ -12,7 +12,7 @@ from harness.events import Progress, ignore
 from harness.files import write_atomically
 from harness.paths import expanded
 from harness.prose import printable
-from harness.report import findings
+from harness.report import findings, outcome
 from harness.results import storage
 from harness.results.records import Results
 
@@ -59,7 +59,9 @@ class DisplayedResults(Results):
 
         chart = picture.has_charts(self) and b64encode(picture.render([self])).decode()
         template = html.templates().get_template("cell.html.jinja")
-        return template.render(results=self, table=summary(self), chart=chart, findings=findings)
+        return template.render(
+            results=self, table=summary(self), chart=chart, findings=findings, outcome=outcome
+        )
 
 
 @contextmanager

@@ -62,10 +62,7 @@ def fits_a_sheet(results: Results) -> bool:
 def function_verdict(row: Row, function: str) -> str:
     if function not in row.functions:
         return ""
-    lacking = row.functions[function].detail.startswith(
-        ("it must define ", "it defines no function")
-    )
-    return "missing" if lacking else findings.verdict(row, function)
+    return "missing" if row.functions[function].missing else findings.verdict(row, function)
 
 
 def figures_by_function(results: Results) -> dict[tuple[str, str], Summary]:
@@ -165,7 +162,7 @@ def _time(found: Summary) -> Cell:
 def _brief(results: Results, name: str, found: Summary) -> Cell:
     if not (ratio := found.speedup):
         return Cell(_time(found).text, 1.0 if name == results.baseline else None)
-    if units.bounded(ratio) and not ratio.clear:
+    if ratio.spans_one:
         return Cell("unclear", ratio.value)
     text = units.times(ratio.value, digits=2)
     return Cell(f"~{text}" if units.lopsided(ratio) else text, ratio.value)

@@ -6,7 +6,7 @@ from statistics import median
 from typing import TypeVar
 
 from harness.prose import counted, listed
-from harness.report import findings, units
+from harness.report import findings, outcome, units
 from harness.results.gate import Change, against_baseline
 from harness.results.records import Comparison, Results, Row, Status
 from harness.results.statistics import Summary, summarise
@@ -71,7 +71,7 @@ def change_cells(change: Change, at_least: float | None = None) -> list[Cell]:
         ends = f"{units.times(ratio.low)} to {units.times(ratio.high)}" if ratio.low else ""
     else:
         value, ends = f"{ratio.value - 1:+.1%}", f"{ratio.low - 1:+.1%} to {ratio.high - 1:+.1%}"
-    return [Cell(value, ratio.value), Cell(ends, ratio.low) if units.bounded(ratio) else Cell("")]
+    return [Cell(value, ratio.value), Cell(ends, ratio.low) if ratio.bounded else Cell("")]
 
 
 def changes_table(
@@ -90,7 +90,7 @@ def changes_table(
             [Cell(c.name), Cell(c.problem), Cell(c.verdict), *change_cells(c, at_least)]
             for c in changes
         ],
-        [findings.gate_outcome(changes)],
+        [outcome.gate_outcome(changes)],
         text_columns=3,
     )
 

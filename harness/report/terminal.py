@@ -12,7 +12,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from harness.prose import counted, printable
-from harness.report import findings, units
+from harness.report import findings, outcome, units
 from harness.report.suggestions import suggestions
 from harness.report.summary import summary
 from harness.report.tables import Cell, Table, tables
@@ -46,7 +46,7 @@ def show(results: Results, console: Console, verbose: bool = False) -> None:
     shown = explained if verbose else _worth_showing(explained)
     for row in shown:
         _show_explanation(row, console)
-    asides = findings.left_out(results, most=None)
+    asides = outcome.left_out(results, most=None)
     if hidden := len(explained) - len(shown):
         asides.append(f"-v shows notes on {counted(hidden, 'more implementation')}.")
     if verbose:
@@ -54,7 +54,7 @@ def show(results: Results, console: Console, verbose: bool = False) -> None:
     console.print()
     for line in asides:
         say(line, "dim")
-    for sentence in findings.outcome(results):
+    for sentence in outcome.sentences(results):
         say(sentence, "bold")
     for suggestion in suggestions(results):
         console.print(Text(printable(suggestion)), soft_wrap=True)  # So that it can be pasted.

@@ -54,18 +54,13 @@ def ends(ratio: Estimate) -> str:
     return f"{figure(ratio.low, 2)}x to {figure(ratio.high, 2)}x"
 
 
-def bounded(estimate: Estimate) -> bool:
-    """Whether it has an interval, which takes more than one process."""
-    return math.isfinite(estimate.high)
-
-
 def lopsided(estimate: Estimate) -> bool:
-    return bounded(estimate) and estimate.margin > _LOPSIDED
+    return estimate.bounded and estimate.margin > _LOPSIDED
 
 
 def margin(estimate: Estimate) -> str:
     """An interval that is not lopsided, as plus or minus a percentage."""
-    return f"±{math.ceil(estimate.margin * 100)}%" if bounded(estimate) else ""
+    return f"±{math.ceil(estimate.margin * 100)}%" if estimate.bounded else ""
 
 
 def share(of_allowance: float) -> str:

@@ -1,5 +1,6 @@
 """One submission's part of a class's results, with no trace of anyone else's."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -57,10 +58,12 @@ def _excerpt(run: Results, sources: dict[str, str]) -> Results:
 
 def _narrowed(comparison: Comparison, names: dict[str, str], own: dict[str, str]) -> Comparison:
     processes = {s.process for row in comparison.rows if row.name in own for s in row.samples}
+    strangers = [row.name for row in comparison.rows if names.get(row.name) != row.name]
     rows = []
     for row in comparison.rows:
         if row.name in own:
-            rows.append(replace(row, notes=[n for n in row.notes if not n.startswith("It shares")]))
+            notes = [note for note in row.notes if not _mentions(note, strangers)]
+            rows.append(replace(row, notes=notes))
         elif row.name in names and row.status.agrees and processes:
             rows.append(_times_only(row, names[row.name], processes))
     pictures = comparison.pictures
@@ -86,13 +89,17 @@ def _own_pictures(pictures: Pictures, rows: list[Row], names: dict[str, str]) ->
     kept = {old: new for old, new in names.items() if any(row.name == new for row in rows)}
     strangers = [name for name in pictures.curves if names.get(name) != name]
     curves = {kept[name]: curve for name, curve in pictures.curves.items() if name in kept}
-    # One that was too slow to train is drawn with another's weights, and says whose.
+    # A picture that was drawn from another plugin's result says whose.
     regions = {
         kept[name]: found
         for name, found in pictures.regions.items()
-        if name in kept and not any(stranger in found.remark for stranger in strangers)
+        if name in kept and not _mentions(found.remark, strangers)
     }
     return replace(pictures, curves=curves, regions=regions)
+
+
+def _mentions(text: str, names: Sequence[str]) -> bool:
+    return any(re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w/])", text) for name in names)
 
 
 def _command(command: str, sources: list[str]) -> str:

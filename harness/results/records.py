@@ -8,6 +8,9 @@ from typing import Any
 FORMAT = "harness-results"
 VERSION = 2
 
+NOT_INSTALLED = "is not installed"
+"""Part of the reason in `Results.left_out`, where a library is missing."""
+
 
 class Status(StrEnum):
     """From the best to the worst."""
@@ -72,6 +75,8 @@ class Verdict:
     """How many digits its way of rounding loses, where it passed the allowance by that alone."""
     steps: int | None = None
     """The most steps that were checked in one call on the problem."""
+    missing: bool = False
+    """Whether it failed because the plugin does not define the function."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ The unit of evidence is the process: rounds within one share its memory layout a
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, median, quantiles, variance
@@ -19,6 +19,9 @@ NOISY_SPREAD = 0.15
 # Beyond this excess of the mean over the median, in every process, it is no chance skew.
 _CLEAR_STALLS = 1.25
 _MATERIAL_TRANSFERS = 1.1
+_LITTLE_SHARE = 0.1
+# Of rounds in a process, and of processes. Fewer say less than all of them would.
+_FEWEST_CLEAN = 3
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,16 @@ class Estimate:
     def margin(self) -> float:
         """The interval's half-width, relative to the value."""
         return self.high / self.value - 1
+
+    @property
+    def bounded(self) -> bool:
+        """Whether it has an interval, which takes more than one process."""
+        return math.isfinite(self.high)
+
+    @property
+    def spans_one(self) -> bool:
+        """For a ratio: whether it has an interval, and that includes 1."""
+        return self.bounded and not self.clear
 
     @property
     def clear(self) -> bool:
@@ -84,11 +97,11 @@ def step_time(row: Row, steps: float = math.inf) -> Estimate:
 
 def speedup(row: Row, baseline: Row, steps: float = math.inf) -> Estimate:
     """For a run of so many steps. It pairs rounds that ran side by side, so that drift cancels."""
-    theirs = {(s.process, s.round): step_seconds(s) for s in baseline.samples}
+    theirs = {(s.process, s.round): s for s in baseline.samples}
+    pairs = [(s, theirs[s.process, s.round]) for s in row.samples if (s.process, s.round) in theirs]
     ratios = defaultdict(list)
-    for sample in row.samples:
-        if (key := (sample.process, sample.round)) in theirs:
-            ratios[sample.process].append(math.log(theirs[key] / step_seconds(sample)))
+    for own, other in _without_preempted(pairs):
+        ratios[own.process].append(math.log(step_seconds(other) / step_seconds(own)))
     if not ratios:
         return speedup_across_runs(row, baseline, steps)
     ours, others = _log_excess(row, steps), _log_excess(baseline, steps)
@@ -131,6 +144,22 @@ def noise(comparison: Comparison) -> float | None:
             low, middle, high = quantiles(map(step_seconds, row.samples), n=4)
             spreads.append((high - low) / middle)
     return median(spreads) if spreads and median(spreads) > NOISY_SPREAD else None
+
+
+def _without_preempted(pairs: list[tuple[Sample, Sample]]) -> list[tuple[Sample, Sample]]:
+    """The rounds in which another program took the core from neither, if there are enough."""
+    clean = [pair for pair in pairs if not any(map(_was_preempted, pair))]
+    rounds, clean_rounds = (Counter(own.process for own, _ in each) for each in (pairs, clean))
+    usable = {p for p, count in rounds.items() if clean_rounds[p] >= min(count, _FEWEST_CLEAN)}
+    if len(usable) < min(len(rounds), _FEWEST_CLEAN):
+        return pairs
+    return [pair for pair in clean if pair[0].process in usable]
+
+
+def _was_preempted(sample: Sample) -> bool:
+    """Threads of its own can keep a plugin waiting too, and then the cost is the plugin's."""
+    little = _LITTLE_SHARE * sum(sample.seconds)
+    return sample.waited > little > sample.other_threads
 
 
 def _summary(row: Row, baseline: Row | None, comparison: Comparison) -> Summary:

@@ -3,20 +3,22 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from harness.results.records import Verdict
+from harness.results.records import Status, Verdict
+
+
+def telling_error(status: Status, error: float | None) -> float | None:
+    """A failure without a finite error, such as a NaN, leaves only the passing cases' figure."""
+    return error if status.agrees or (error or 0) > 1 else None
 
 
 def combined(*verdicts: Verdict) -> Verdict:
     """The first of the worst, with the counts of them all."""
     worst = max(verdicts, key=lambda verdict: verdict.status.severity)
-    # A failure without a finite error, such as a NaN, must not show the passing cases' figure.
-    errors = [
-        v.error for v in verdicts if v.error is not None and v.status.failed == worst.status.failed
-    ]
+    errors = [v.error for v in verdicts if v.error is not None]
     return replace(
         worst,
         cases=sum(verdict.cases for verdict in verdicts),
-        error=max(errors, default=None),
+        error=telling_error(worst.status, max(errors, default=None)),
         lost_digits=max(verdict.lost_digits for verdict in verdicts),
         steps=max((verdict.steps for verdict in verdicts if verdict.steps), default=None),
     )

@@ -1,4 +1,4 @@
-"""From the words after `--impl` to the implementations that run."""
+"""From the values of `--impl` to the implementations that run."""
 
 import os
 import re
@@ -25,7 +25,7 @@ class Candidate:
     implementation: Implementation
     source: str
     """What follows `--impl` to run it again."""
-    named: bool = True
+    requested: bool = True
     """Whether the user asked for it, by its name, its file or its folder."""
     baseline: bool = False
     repository: Path | None = None
@@ -46,22 +46,29 @@ class Selection:
     """The baseline comes first, if there is one."""
     left_out: dict[str, str]
     """The reason for each implementation or file that does not run."""
-    words: list[str]
-    """What the user named, as a command would repeat it."""
+    impls: list[str]
+    """The values of `--impl`, as a command would repeat them; none if the user gave none."""
 
     @property
     def baseline(self) -> Candidate | None:
         return self.candidates[0] if self.candidates[0].baseline else None
 
+    def lone_plugin_that_may_not_run(self) -> Candidate | None:
+        """The only one beside the baseline, if it needs a GPU or a library that is missing."""
+        if not (self.baseline and self.impls and len(self.candidates) == 2):
+            return None
+        plugin = self.candidates[1]
+        return plugin if plugin.implementation.gpu or missing(plugin.implementation) else None
 
-def one(word: str, workload: str) -> Candidate:
+
+def one(impl: str, workload: str) -> Candidate:
     """The candidate for a registered name or a file."""
-    return Catalogue(discover().workload(workload)).one(word)
+    return Catalogue(discover().workload(workload)).one(impl)
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Everything that a word can name, for one workload."""
+    """Everything that `--impl` can name, for one workload."""
 
     workload: Workload
     own: Sequence[Implementation] = ()
@@ -71,13 +78,13 @@ class Catalogue:
 
     def select(
         self,
-        words: Sequence[str],
+        impls: Sequence[str],
         required: Sequence[str],
         baseline: Candidate | None = None,
         simulate: bool = False,
     ) -> Selection:
         """The named plugins, or else every one there is. Each defines the `required` functions."""
-        found, left_out = self._named(words, required) if words else self._every(simulate)
+        found, left_out = self._named(impls, required) if impls else self._every(simulate)
         if baseline:
             found.insert(0, replace(baseline, baseline=True))
         unique: dict[tuple[str, str], Candidate] = {}
@@ -89,39 +96,39 @@ class Catalogue:
             )
         uses = Counter(candidate.name for candidate in unique.values())
         candidates = [c.renamed(c.source) if uses[c.name] > 1 else c for c in unique.values()]
-        repeated = [word if self._is_name(word) else shown(expanded(word)) for word in words]
+        repeated = [impl if self._is_name(impl) else shown(expanded(impl)) for impl in impls]
         return Selection(candidates, left_out, repeated)
 
-    def one(self, word: str) -> Candidate:
+    def one(self, impl: str) -> Candidate:
         """The candidate for a name, a file, or a function in a file or a module."""
-        if given := [record for record in self.objects if record.name == word]:
-            return Candidate(given[0], word)
-        if own := [r for r in self.own if word in (r.name, r.attribute)]:
+        if given := [record for record in self.objects if record.name == impl]:
+            return Candidate(given[0], impl)
+        if own := [r for r in self.own if impl in (r.name, r.attribute)]:
             return self._own(own[0])
-        if self._folder(word):
-            raise UsageError(f"{word} is a folder, and one name or .py file is needed here.")
-        if self._is_name(word):
-            return Candidate(discover().implementation(word, self.workload.name), word)
-        path = expanded(word)
-        if not path.exists() and (match := _WITH_ATTRIBUTE.fullmatch(word)):
+        if self._folder(impl):
+            raise UsageError(f"{impl} is a folder, and one name or .py file is needed here.")
+        if self._is_name(impl):
+            return Candidate(discover().implementation(impl, self.workload.name), impl)
+        path = expanded(impl)
+        if not path.exists() and (match := _WITH_ATTRIBUTE.fullmatch(impl)):
             return self._function_in(*match.groups())
         if Path(f"{path}.py").is_file():
-            raise UsageError(f"There is no implementation called {word!r}; did you mean {word}.py?")
-        if not (word.endswith(SUFFIXES) or "/" in word or os.sep in word):
+            raise UsageError(f"There is no implementation called {impl!r}; did you mean {impl}.py?")
+        if not (impl.endswith(SUFFIXES) or "/" in impl or os.sep in impl):
             if self.own:
                 names = [*(record.name for record in self.own), "FILE.py", "MODULE:FUNCTION"]
-                raise unknown("implementation", word, names)
-            return Candidate(discover().implementation(word, self.workload.name), word)
+                raise unknown("implementation", impl, names)
+            return Candidate(discover().implementation(impl, self.workload.name), impl)
         if not path.exists():
-            raise UsageError(f"There is no file or folder {word}.")
+            raise UsageError(f"There is no file or folder {impl}.")
         if path.suffix not in SUFFIXES:
-            raise UsageError(f"{word} is not a .py file or a notebook.")
+            raise UsageError(f"{impl} is not a .py file or a notebook.")
         inside = path.resolve().is_relative_to(Path.cwd())
         return self._file(path, shown(path.resolve()) if inside else path.name)
 
-    def _is_name(self, word: str) -> bool:
+    def _is_name(self, impl: str) -> bool:
         given = (record.name for record in [*self.objects, *self.own])
-        return word in given or word in discover().names(self.workload.name)
+        return impl in given or impl in discover().names(self.workload.name)
 
     def _own(self, record: Implementation) -> Candidate:
         file = "" if record.pickled else self.workload.name
@@ -142,16 +149,16 @@ class Catalogue:
             return Candidate(record, f"{source}:{attribute}")
         if not (all(map(str.isidentifier, place.split("."))) and find_spec(parts.parts[0])):
             raise UsageError(f"There is no file or installed module {place}.")
-        word = f"{place}:{attribute}"
-        return Candidate(Implementation(word, self.workload.name, place, attribute=attribute), word)
+        impl = f"{place}:{attribute}"
+        return Candidate(Implementation(impl, self.workload.name, place, attribute=attribute), impl)
 
     def _named(
-        self, words: Sequence[str], required: Sequence[str]
+        self, impls: Sequence[str], required: Sequence[str]
     ) -> tuple[list[Candidate], dict[str, str]]:
         found: list[Candidate] = []
         left_out: dict[str, str] = {}
-        for word in words:
-            if folder := self._folder(word):
+        for impl in impls:
+            if folder := self._folder(impl):
                 plugins, others = folders.find_plugins(folder, required)
                 if definition := self.workload.definition:
                     others |= {p: "the workload" for p in plugins if _is_file_of(definition, p)}
@@ -160,7 +167,7 @@ class Catalogue:
                 found += [self._file(p, p.relative_to(folder).as_posix()) for p in plugins]
                 left_out |= {p.relative_to(folder).as_posix(): why for p, why in others.items()}
             else:
-                found.append(self.one(word))
+                found.append(self.one(impl))
         return found, left_out
 
     def _every(self, simulate: bool) -> tuple[list[Candidate], dict[str, str]]:
@@ -183,13 +190,13 @@ class Catalogue:
             if not (simulate and implementation.simulation) and (reason := missing(implementation)):
                 left_out[name] = reason
             else:
-                found.append(Candidate(implementation, name, named=False))
+                found.append(Candidate(implementation, name, requested=False))
         return found, left_out
 
-    def _folder(self, word: str) -> Path | None:
+    def _folder(self, impl: str) -> Path | None:
         """A registered name wins over a folder of that name."""
-        path = expanded(word)
-        return path if word and not self._is_name(word) and path.is_dir() else None
+        path = expanded(impl)
+        return path if impl and not self._is_name(impl) and path.is_dir() else None
 
     def _file(self, path: Path, name: str) -> Candidate:
         path = Path(os.path.normpath(path.absolute()))

@@ -19,6 +19,7 @@ from harness import hookspecs
 from harness.contract import Implementation, Workload
 from harness.errors import PluginError, UsageError, describe, unknown
 from harness.paths import expanded, shown
+from harness.results.records import NOT_INSTALLED
 
 if TYPE_CHECKING:
     from harness.options import Options
@@ -115,7 +116,7 @@ def missing(implementation: Implementation) -> str | None:
     advice = f"; run {implementation.install}" if implementation.install else ""
     for module in implementation.requires:
         if find_spec(module) is None:
-            return f"the {module} package is not installed{advice}"
+            return f"the {module} package {NOT_INSTALLED}{advice}"
     for package, oldest in implementation.oldest:
         with suppress(PackageNotFoundError):
             if _release(found := version(package)) < _release(oldest):

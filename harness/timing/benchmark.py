@@ -18,8 +18,9 @@ from harness.selecting.candidates import Candidate
 from harness.timing import agreement, stopping
 from harness.timing.measurement import Measurement, Timing
 
-GROUP_SIZE = 12
+_GROUP_SIZE = 12
 """The most plugins that are alive at once, beside the baseline."""
+MOST_TIMED_AT_ONCE = _GROUP_SIZE + 1
 
 _MOST_ROUNDS, _FEWEST_ROUNDS = 10, 2
 # For one plugin in one process. More processes narrow an interval better than more rounds do.
@@ -33,7 +34,7 @@ Entry = tuple[Candidate, Sequence[int]]
 
 
 @dataclass(frozen=True)
-class Timings:
+class ProblemTimings:
     """Of one problem, on one machine."""
 
     machine: Machine
@@ -46,13 +47,15 @@ def in_groups(entries: Sequence[Entry]) -> list[list[Entry]]:
     """Each has the baseline, so that every ratio is from plugins that ran side by side."""
     baseline = [entry for entry in entries if entry[0].baseline]
     others = [entry for entry in entries if not entry[0].baseline]
-    size = machine.most_workers(GROUP_SIZE)
+    size = machine.most_workers(_GROUP_SIZE)
     return [baseline + others[start : start + size] for start in range(0, len(others) or 1, size)]
 
 
-def time_plugins(suite: Suite, entries: Sequence[Entry], progress: Progress) -> list[Timings]:
+def time_plugins(
+    suite: Suite, entries: Sequence[Entry], progress: Progress
+) -> list[ProblemTimings]:
     """One result for each of the suite's problems."""
-    suite.spec.keep_quiet()
+    suite.spec.before_timing()
     merged: list[dict[str, Timing]] = [{} for _ in suite.problems]
     pictures: list[Pictures | None] = []
     for number, group in enumerate(in_groups(entries)):
@@ -65,7 +68,7 @@ def time_plugins(suite: Suite, entries: Sequence[Entry], progress: Progress) -> 
         pictures = pictures or benchmark.pictures
     here = machine.describe_machine(suite.options.threads)
     rates = [machine.copy_rate(p.bytes_moved) if p.bytes_moved else None for p in suite.problems]
-    return [Timings(here, *parts) for parts in zip(merged, rates, pictures, strict=True)]
+    return [ProblemTimings(here, *parts) for parts in zip(merged, rates, pictures, strict=True)]
 
 
 def _joined(first: Timing, second: Timing) -> Timing:
@@ -146,13 +149,13 @@ class _Benchmark:
         running = sum(m.running for measurements in self._by_problem for m in measurements)
         # Half of a set's time goes on starting it, unless a gate wants all that it can get.
         share = options.budget / options.processes / max(1, running)
-        if not options.gated:
+        if not options.has_gate:
             share = min(share / 2, options.budget * _MOST_SHARE_OF_BUDGET)
 
         def wants_round(measurement: Measurement, number: int) -> bool:
             samples = measurement.samples_of(process)
             steps = sum(sample.steps * len(sample.seconds) for sample in samples)
-            wanted = number < _MOST_ROUNDS or (options.gated and steps < _STEPS_FOR_A_GATE)
+            wanted = number < _MOST_ROUNDS or (options.has_gate and steps < _STEPS_FOR_A_GATE)
             affordable = sum(sum(sample.seconds) for sample in samples) < share
             return measurement.running and (number < _FEWEST_ROUNDS or (wanted and affordable))
 

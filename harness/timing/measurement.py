@@ -63,7 +63,9 @@ class Measurement:
             most = min(_MOST_STEPS_PER_CALL, checker.suite.case(self.problem).steps)
             seconds = max(_LEAST_REFERENCE_SECONDS, checker.suite.options.budget)
             counts = calibration.step_counts(self.problem, most, seconds)
-        plenty = math.inf if checker.suite.options.gated else calibration.enough_steps(self.problem)
+        plenty = (
+            math.inf if checker.suite.options.has_gate else calibration.enough_steps(self.problem)
+        )
         with self.awake():
             cold = checker.stage(self.case.with_steps(1), self._slot)
             found = calibration.calibrate(checker, self.case, self._slot, counts, plenty)

@@ -39,7 +39,7 @@ def assess(
             speedups += [statistics.speedup(row, theirs, steps) for row in rows.values()]
         else:
             times += map(statistics.step_time, rows.values())
-    if not options.gated:
+    if not options.has_gate:
         if options.precision is None:
             settled = all(map(_is_clear, speedups)) and all(t.margin <= _WIDEST / 2 for t in times)
             # On a noisy machine, knowing who wins and roughly by how much is worth less patience.

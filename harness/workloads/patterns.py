@@ -88,19 +88,19 @@ def scope(
 ) -> str | None:
     """The one thing that separates every failing case from every passing one, if there is one."""
     # An extreme case can hide an ordinary fault, so its passing then says nothing.
-    ordinary_fault = any(not o.right and not o.case.stress for o in observations)
-    right = [o.case for o in observations if o.right and not (ordinary_fault and o.case.stress)]
+    ordinary_fault = any(not o.right and not o.case.unusual for o in observations)
+    right = [o.case for o in observations if o.right and not (ordinary_fault and o.case.unusual)]
     wrong = [o.case for o in observations if not o.right]
     if len(right) < 2 or not wrong:
         return None
-    if all(case.stress for case in wrong) and len(stresses := {c.stress for c in wrong}) <= 3:
+    if all(case.unusual for case in wrong) and len(kinds := {c.unusual for c in wrong}) <= 3:
         # Unless an ordinary case of that size passed, the size may be what matters.
-        ordinary = [case for case in right if not case.stress]
+        ordinary = [case for case in right if not case.unusual]
         if any(
             all(f(case) <= max(map(f, ordinary), default=0) for f in measures.values())
             for case in wrong
         ):
-            return f"it fails only on the cases with {' or '.join(sorted(stresses))}"
+            return f"it fails only on the cases with {' or '.join(sorted(kinds))}"
     found = []
     if not {case.dtype for case in wrong} & {case.dtype for case in right}:
         found.append(f"it fails only in {wrong[0].dtype}")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from harness.report import findings
+from harness.report import findings, outcome
 from harness.report.terminal import as_text
 from harness.results.records import Gate, Row, Status
 from harness.results.statistics import Estimate
@@ -74,18 +74,18 @@ def test_the_table_ranks_the_right_and_each_failure_is_explained():
 
 def test_the_answer_says_that_all_are_right_and_what_was_left_out():
     results = compared(more=[Row("gpu", Status.UNAVAILABLE, detail="no driver")])
-    answer = findings.answer(replace(results, left_out={"jax": "jax is not installed"}))
+    answer = outcome.answer(replace(results, left_out={"jax": "jax is not installed"}))
     assert (
         answer[0]
         == "All 3 that ran are right: they agree with the reference; gpu could not run here."
     )
     assert answer[-1] == "Left out, not installed (see harness list): jax."
     unprobed = compared(more=[replace(timed("new", 1e-5), probed=False)])
-    assert "All" not in findings.answer(unprobed)[0]
+    assert "All" not in outcome.answer(unprobed)[0]
 
 
 def test_a_lone_slower_rival_is_the_subject_of_the_answer():
-    answer = findings.answer(compared({"numpy": 1e-4, "slow": 2e-3}))
+    answer = outcome.answer(compared({"numpy": 1e-4, "slow": 2e-3}))
     assert answer[1] == "slow is 20.0x slower than numpy."
 
 
@@ -132,5 +132,5 @@ def test_a_users_functions_are_each_named_once_and_the_reference_is_no_rival():
     ]
     results = replace(results, comparisons=comparisons)
     assert findings.heading(results) == "f0 and f1 in task.py: 5,000 rows"
-    first, second, *_ = findings.answer(results)
+    first, second, *_ = outcome.answer(results)
     assert first == "ada.py agrees with the reference." and second.startswith("f0: ada.py")

@@ -8,7 +8,7 @@ import pytest
 
 from harness.errors import UsageError
 from harness.report import markdown
-from harness.results import gate, statistics, storage
+from harness.results import diff, gate, statistics, storage
 from harness.results.records import Row, Status
 from tests.support import comparison_of, results_of, timed_row
 
@@ -117,7 +117,7 @@ def slow_to_prepare(row):
 )
 def test_a_row_that_cannot_be_shown_to_be_as_fast_fails(old, new, verdict):
     runs = (results_of(comparison_of(timed_row("numpy", 1.0), row)) for row in (old, new))
-    change = gate.between_runs(*runs, 0.1)[1]
+    change = diff.between_runs(*runs, 0.1)[1]
     assert (change.verdict, change.regressed) == (verdict, True)
 
 
@@ -125,13 +125,13 @@ def test_a_row_that_cannot_be_shown_to_be_as_fast_fails(old, new, verdict):
 def test_an_unfinished_or_untimed_run_is_refused(spoilt):
     run = results_of(comparison_of(timed_row("mine", 1.0)))
     with pytest.raises(UsageError, match="The old run"):
-        gate.between_runs(replace(run, **spoilt), run, 0.1)
+        diff.between_runs(replace(run, **spoilt), run, 0.1)
 
 
 def test_a_file_is_one_plugin_in_its_folder_and_by_itself():
     rows = (replace(timed_row(name, 1.0), source="subs/a.py") for name in ("a.py", "subs/a.py"))
     runs = [results_of(comparison_of(row)) for row in rows]
-    assert [change.regressed for change in gate.between_runs(*runs, 0.1)] == [False]
+    assert [change.regressed for change in diff.between_runs(*runs, 0.1)] == [False]
     assert "missing" not in markdown.render(runs)
 
 
@@ -139,7 +139,7 @@ def test_runs_with_different_threads_are_not_compared():
     old, new = (results_of(comparison_of(timed_row("mine", 1.0))) for _ in range(2))
     new.comparisons[0].machine.environment["OMP_NUM_THREADS"] = "1"
     with pytest.raises(UsageError, match="OMP_NUM_THREADS was unset, then 1"):
-        gate.between_runs(old, new, 0.1)
+        diff.between_runs(old, new, 0.1)
 
 
 def test_a_gate_with_no_time_for_its_baseline_gives_no_verdict():

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from harness.report import findings
+from harness.report import outcome
 from harness.results import statistics
 from harness.results.crossovers import crossovers
 from harness.results.records import Status
@@ -58,7 +58,7 @@ def test_drift_that_hits_both_cancels():
 
 def test_equal_times_show_no_clear_difference():
     results = results_of(comparison_of(timed_row("numpy", 1.0), timed_row("twin", 1.0)))
-    assert "no clear difference" in findings.answer(results)[1]
+    assert "no clear difference" in outcome.answer(results)[1]
 
 
 def test_a_summary_pays_for_set_up_before_it_is_ahead():
@@ -73,13 +73,13 @@ def test_wrong_and_fast_has_no_rank():
     rows = timed_row("numpy", 1.0), timed_row("cheat", 0.01, status=Status.WRONG)
     results = results_of(comparison_of(*rows))
     assert list(statistics.summarise(results, results.comparisons[0])) == ["numpy"]
-    assert findings.answer(results) == ["numpy agrees with the reference; cheat failed."]
+    assert outcome.answer(results) == ["numpy agrees with the reference; cheat failed."]
 
 
 @pytest.mark.parametrize(("spread", "called_out"), [(0.01, False), (0.3, True)])
 def test_a_noisy_machine_is_called_out(spread, called_out):
     results = results_of(comparison_of(timed_row("numpy", 1.0, spread=spread)))
-    assert ("noisy" in findings.answer(results)[-1]) == called_out
+    assert ("noisy" in outcome.answer(results)[-1]) == called_out
 
 
 @pytest.mark.parametrize(
@@ -105,3 +105,21 @@ def test_crossover_sentences(speedups, sentence):
         for size, ratio in zip([10, 100, 1000], speedups, strict=True)
     ]
     assert [c.sentence for c in crossovers(results_of(*comparisons, varied="rows"))] == [sentence]
+
+
+@pytest.mark.parametrize(
+    ("processes", "other_threads", "wanted"),
+    [({0}, 0, 1), ({0}, 30, 0.5), (set(range(4)), 0, 1 / 16)],
+)
+def test_rounds_that_lost_their_core_to_another_program_are_set_aside(
+    processes, other_threads, wanted
+):
+    row = timed_row("a", 1.0, spread=0)
+    samples = [
+        replace(s, seconds=[160.0], waited=150.0, other_threads=other_threads)
+        if s.process in processes
+        else s
+        for s in row.samples
+    ]
+    found = statistics.speedup(replace(row, samples=samples), timed_row("b", 1.0, spread=0))
+    assert found.value == pytest.approx(wanted)

@@ -57,7 +57,7 @@ def _speedup(ratio: Estimate | None) -> str:
     """The whiskers show the interval."""
     if ratio is None:
         return "baseline"
-    unclear = units.bounded(ratio) and not ratio.clear
+    unclear = ratio.spans_one
     return "no clear difference" if unclear else units.roughly(ratio)
 
 
@@ -214,7 +214,7 @@ def _bar(axes: Axes, y: int, start: float, end: Estimate, look: Look) -> None:
     axes.barh(y, end.value - start, _BAR, start, color=look.colour, linewidth=0)
     if end.value == start:
         axes.plot(start, y, look.marker, color=look.colour, markersize=8, zorder=4)
-    if units.bounded(end) and end.low < end.high:
+    if end.bounded and end.low < end.high:
         # As lines: a page's style cannot reach the colour of a marker.
         axes.hlines(y, end.low, end.high, "black", linewidth=1, zorder=5)
         axes.vlines([end.low, end.high], y - 0.1, y + 0.1, "black", linewidth=1, zorder=5)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 
 from matplotlib.axes import Axes
 
-from harness.report import units
 from harness.results.statistics import Estimate
 
 _LEAST_SPAN = 2.6
@@ -37,7 +36,7 @@ def log_y(axes: Axes, values: Iterable[float], show: Callable[[float], str]) -> 
 
 def interval(estimate: Estimate) -> tuple[float, float]:
     """Its ends, or the value twice where it has none."""
-    return (estimate.low, estimate.high) if units.bounded(estimate) else (estimate.value,) * 2
+    return (estimate.low, estimate.high) if estimate.bounded else (estimate.value,) * 2
 
 
 def reach(estimates: Iterable[Estimate]) -> list[float]:

@@ -54,20 +54,20 @@ class Call(Case):
         return f"{self.label}: {', '.join(shown)}" if shown else self.label
 
 
-def make_call(survey: Survey, trial: Trial, label: str = "", stress: str = "") -> Call:
-    """With a `label` or a `stress`, it is no plain draw of `inputs`."""
+def make_call(survey: Survey, trial: Trial, label: str = "", unusual: str = "") -> Call:
+    """With a `label` or a `unusual`, it is no plain draw of `inputs`."""
     outcome = survey.outcome(trial.arguments, trial.answer)
     return Call(
         survey.function,
         trial.arguments,
-        label or stress or f"n = {trial.n:,}",
-        stress=stress,
-        counter=None,
+        label or unusual or f"n = {trial.n:,}",
+        unusual=unusual,
+        steps_parameter=None,
         memo={"answer": trial.answer},
-        n=None if label or stress else trial.n,
+        n=None if label or unusual else trial.n,
         nanoseconds=trial.answer.seconds * 1e9,
         result_precision=precision(outcome),
-        junk=() if stress.startswith(_EDGE_CASE) else survey.outputs,
+        junk=() if unusual.startswith(_EDGE_CASE) else survey.outputs,
     )
 
 
@@ -84,19 +84,19 @@ def probes(survey: Survey, is_chaotic: Callable[[Call], bool]) -> list[Call]:
     if is_chaotic(typical):
         calls += _shortened(survey, typical.cost)
     for trial in survey.edges:
-        edge = make_call(survey, trial, stress=f"{_EDGE_CASE} {trial.n}")
+        edge = make_call(survey, trial, unusual=f"{_EDGE_CASE} {trial.n}")
         calls.append(replace(edge, nanoseconds=max(edge.cost, typical.cost)))
     return calls
 
 
-def advisories(survey: Survey) -> Iterator[Call]:
+def unrequested_cases(survey: Survey) -> Iterator[Call]:
     """Those that the reference accepts."""
     for trial in survey.trials:
         if _degenerate(survey, trial):
-            yield make_call(survey, trial, stress=f"n = {trial.n}")
-    for stress, arguments in _variations(survey):
+            yield make_call(survey, trial, unusual=f"n = {trial.n}")
+    for unusual, arguments in _variations(survey):
         if accepted := _attempt(survey, arguments):
-            yield make_call(survey, accepted, stress=stress)
+            yield make_call(survey, accepted, unusual=unusual)
 
 
 def _more_draws(survey: Survey) -> Iterator[Call]:

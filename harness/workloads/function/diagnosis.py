@@ -14,9 +14,10 @@ from harness.trees import (
     arrays,
     distance,
     identical,
+    is_numeric,
     leaves,
     map_arrays,
-    same_form,
+    same_structure,
 )
 from harness.workloads.function import differences
 from harness.workloads.function.cases import Call
@@ -34,7 +35,7 @@ def diagnose(
     exact: Callable[[Case], Tree],
 ) -> str | None:
     """`outputs` are the arguments that start as junk. `exact` gives the reference's outcome."""
-    ordinary = [seen for seen in observations if not seen.case.stress]
+    ordinary = [seen for seen in observations if not seen.case.unusual]
     wrong = [seen for seen in ordinary if not seen.right]
     wrong = wrong or [seen for seen in observations if not seen.right]
     compared = [seen for seen in wrong if seen.output is not None]
@@ -181,13 +182,13 @@ def _is_near(seen: Observation, value: Tree) -> bool:
 
 
 def _within(one: Tree, other: Tree, allowances: Tree) -> bool:
-    if not (same_form(one, other) and same_form(other, one)):
+    if not (same_structure(one, other) and same_structure(other, one)):
         return False
     parts = zip(leaves(one), leaves(other), leaves(allowances), strict=True)
     return all(
         np.all(distance(np.asarray(a), np.asarray(b)) <= allowed)
         for (_, a), (_, b), (_, allowed) in parts
-        if not (a is None or isinstance(a, str))
+        if is_numeric(a)
     )
 
 

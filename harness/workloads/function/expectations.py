@@ -8,7 +8,7 @@ import numpy as np
 
 from harness import noise
 from harness.spec import Arguments, Case, Expected
-from harness.trees import Floats, Tree, distance, is_inexact, map_leaves, widened
+from harness.trees import Floats, Tree, distance, is_inexact, is_numeric, map_leaves, widened
 from harness.workloads.function.outcomes import conformed, precision
 from harness.workloads.function.settings import FunctionSettings
 from harness.workloads.function.survey import Survey
@@ -50,7 +50,7 @@ class Expectation:
         case = self._case
         with self._lock:
             if rounds and not self._noise.rounds:
-                if "answer" in case.memo and not case.stress:
+                if "answer" in case.memo and not case.unusual:
                     self._survey.require_same(
                         case.arguments, case.memo["answer"], f"at {case.label}"
                     )
@@ -65,7 +65,7 @@ class Expectation:
 
     def _with_tolerance(self, want: Tree, allowed: Floats) -> Floats:
         rtol, atol = self._settings.rtol or 0.0, self._settings.atol or 0.0
-        if want is None or isinstance(want, str) or not (rtol or atol):
+        if not is_numeric(want) or not (rtol or atol):
             return allowed
         size = distance(np.asarray(want), np.zeros((), bool))
         return np.where(np.isfinite(size), allowed + atol + rtol * size, allowed)

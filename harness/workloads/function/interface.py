@@ -16,7 +16,7 @@ from harness import allowance, noise
 from harness.calling.plugin import Plugin
 from harness.calling.reachable import python_function, reachable
 from harness.contract import Implementation
-from harness.errors import PluginError
+from harness.errors import MissingFunctionError, PluginError
 from harness.prose import listed
 from harness.spec import Arguments, Function, Interface, Traits
 from harness.trees import Floats, Tree, arrays, fresh, map_arrays
@@ -153,7 +153,9 @@ class FunctionPlugin(Plugin):
             inner and inner.__code__.co_filename == vars(holder).get("__file__")
         )
         if not callable(own):
-            raise PluginError(f"it defines no function called {name}{self._advice(holder)}")
+            raise MissingFunctionError(
+                f"it defines no function called {name}{self._advice(holder)}"
+            )
         if imported and fingerprints.identity(own) == self._targets[name].identity:
             raise PluginError(f"its {name} is the reference itself, imported{self._advice(holder)}")
         return own

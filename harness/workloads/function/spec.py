@@ -63,7 +63,7 @@ class FunctionSpec(Spec):
             else:
                 self.sweep_sizes[name] = []
 
-    def keep_quiet(self) -> None:
+    def before_timing(self) -> None:
         self._reference.keep_quiet()
 
     def close(self) -> None:
@@ -110,8 +110,8 @@ class FunctionSpec(Spec):
         """`inputs` chooses the dtypes."""
         return self.probes(np.random.default_rng(seed), "", settings)
 
-    def advisories(self, function: str) -> Iterable[Call]:
-        return cases.advisories(self._surveys[function])
+    def unrequested_cases(self, function: str) -> Iterable[Call]:
+        return cases.unrequested_cases(self._surveys[function])
 
     def problems(self, settings: FunctionSettings) -> list[Problem]:
         return [self._problem(survey, settings) for survey in self._surveys.values()]
@@ -152,7 +152,7 @@ class FunctionSpec(Spec):
             )
         return None
 
-    def remarks(self, observations: Sequence[Observation]) -> Iterator[str]:
+    def notes(self, observations: Sequence[Observation]) -> Iterator[str]:
         function = observations[0].case.function
         if tolerance := _tolerance(self._settings):
             yield f"It was allowed {tolerance} beyond rounding."

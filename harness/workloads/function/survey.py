@@ -13,7 +13,7 @@ from harness import allowance, noise
 from harness.calling.messages import NotAnArray
 from harness.results.records import Status
 from harness.spec import Arguments
-from harness.trees import Floats, Tree, fresh, identical, leaves, same_form
+from harness.trees import Floats, Tree, fresh, identical, leaves, same_structure
 from harness.workloads.function import fingerprints
 from harness.workloads.function.outcomes import RESULT, plain
 from harness.workloads.function.reference import DefinitionError, Reference
@@ -282,7 +282,7 @@ def _nearly_equal(first: Tree, second: Tree) -> bool:
     """A parallel sum may round differently from call to call."""
     if identical(first, second):
         return True
-    if not same_form(first, second):
+    if not same_structure(first, second):
         return False
     for (_, one), (_, other) in zip(leaves(first), leaves(second), strict=True):
         if not identical(one, other):

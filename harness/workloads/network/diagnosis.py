@@ -58,7 +58,7 @@ def diagnose(observations: Sequence[Observation], logistic: bool) -> str | None:
     if len(wrong) > 1 and all("other_params" in o.case.arguments for o in wrong):
         return "two runs share their state: keep all of it in the `state` that each call is given"
     usable = [o for o in observations if np.isfinite(o.error) and o.case.work <= _MOST_WORK]
-    ordinary = [o for o in usable if not o.case.stress]
+    ordinary = [o for o in usable if not o.case.unusual]
     if cause := _fault_of_the_run(usable):
         return cause
     if any(not o.right for o in ordinary):
@@ -111,7 +111,7 @@ def _two_faults(evidence: list[Observation]) -> str | None:
 
 def still_right(observations: Sequence[Observation]) -> str | None:
     """Whether a function that fails on ordinary values passes without the penalty, or a layer."""
-    ordinary = [o for o in observations if not o.case.stress and o.case.steps]
+    ordinary = [o for o in observations if not o.case.unusual and o.case.steps]
     unpenalised = [o for o in observations if o.case.arguments.get("reg") == 0]
     shallow = [o for o in ordinary if len(_layers(o.case)) == 2]
     if all(o.right for o in ordinary):

@@ -8,16 +8,18 @@ from harness.spec import STATE, Arguments, Loop, Traits
 _STEPS_TAKEN = "harness_steps"
 
 
-def choose(function: str, traits: Traits, named: Mapping[str, Collection[str]]) -> Loop | None:
+def choose(
+    function: str, traits: Traits, named_settings: Mapping[str, Collection[str]]
+) -> Loop | None:
     """`steps_per_call` marks a probe of the state, which takes its steps in several calls."""
     batch = traits.get("batch")
     if batch == traits.get("rows"):
         batch = None
-    if function == "train" and "train" in named:
+    if function == "train" and "train" in named_settings:
         needed = {"batch", STATE} if batch else set()
         if traits.get("optimizer", "sgd") != "sgd":
             needed.add(STATE)
-        if needed.issubset(named["train"]):
+        if needed.issubset(named_settings["train"]):
             return Loop("train", _train_in_parts) if "steps_per_call" in traits else None
     if function == "train" or "steps_per_call" in traits:
         return Loop("train_step", _step_by_step, batch)

@@ -27,7 +27,7 @@ _NAMES = {"relu": "ReLU", "adam": "Adam", "sgd": "plain gradient descent"}
 def advice(observations: Sequence[Observation], logistic: bool) -> str | None:
     """As in "this is a right ReLU network: pass --activation relu"."""
     small = [o for o in observations if o.case.steps <= _MOST_STEPS and o.case.work <= _MOST_WORK]
-    clear = [o for o in small if patterns.is_telling(o) and not o.case.stress]
+    clear = [o for o in small if patterns.is_telling(o) and not o.case.unusual]
     if not clear:
         return None
     # A softmax is never asked for one output.

@@ -79,7 +79,7 @@ def _other_layers(layers: Layers, timed: Layers, logistic: bool) -> list[Layers]
     return list(dict.fromkeys(shapes))
 
 
-def _aspect(probe: Probe) -> str:
+def _purpose(probe: Probe) -> str:
     if probe.changed or probe.continued:
         return f"a changed {probe.changed}" if probe.changed else "its own last result"
     if probe.steps_per_call:
@@ -115,9 +115,9 @@ def _case(
     if probe.interleaved:
         arguments["other_params"] = draw(None)["params"]
         label += ", in turn with another run"
-    case = replace(make_case(function, arguments, label, layers, looped), aspect=_aspect(probe))
+    case = replace(make_case(function, arguments, label, layers, looped), purpose=_purpose(probe))
     if probe.stress:
-        return replace(case, stress=probe.stress.__name__.replace("_", " "))
+        return replace(case, unusual=probe.stress.__name__.replace("_", " "))
     if not probe.changed:
         continued = probe.continued and function != "predict"
         return replace(case, next_call=partial(_continued, case)) if continued else case

@@ -84,9 +84,9 @@ class NetworkSpec(Spec):
         return found
 
     def loop(
-        self, function: str, traits: Traits, named: Mapping[str, Collection[str]]
+        self, function: str, traits: Traits, named_settings: Mapping[str, Collection[str]]
     ) -> Loop | None:
-        return loops.choose(function, traits, named)
+        return loops.choose(function, traits, named_settings)
 
     def accept(self, function: str, arguments: Arguments) -> Arguments:
         return functions.accept(arguments, self._logistic)

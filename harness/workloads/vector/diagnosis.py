@@ -19,7 +19,7 @@ def diagnose(observations: Sequence[Observation]) -> str | None:
     first = next(o for o in observations if not o.right)
     if first.output is None and not first.raised:
         return None
-    ordinary = [o for o in observations if o.output is not None and not o.case.stress]
+    ordinary = [o for o in observations if o.output is not None and not o.case.unusual]
     cause = None
     if any(not o.right for o in ordinary):
         summed = first.case.function == "dot"

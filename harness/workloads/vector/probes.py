@@ -19,8 +19,8 @@ _LONG = 300_007
 def make_case(function: str, arguments: Arguments, stress: str = "") -> Case:
     length = len(next(iter(arguments.values())))
     flops = length * (2 if function == "dot" else 1)
-    aspect = "long vectors" if length > 1000 else ""
-    return Case(function, arguments, counted(length, "element"), flops, stress, aspect)
+    purpose = "long vectors" if length > 1000 else ""
+    return Case(function, arguments, counted(length, "element"), flops, stress, purpose)
 
 
 def probe_cases(
@@ -33,7 +33,7 @@ def probe_cases(
 def _alternatives(case: Case, timed_length: int) -> Iterator[tuple[Traits, Callable[[], Case]]]:
     def resized(length: int) -> Case:
         arguments = map_arrays(lambda array: np.resize(array, length), case.arguments)
-        return make_case(case.function, arguments, case.stress)
+        return make_case(case.function, arguments, case.unusual)
 
     own = len(next(iter(case.arguments.values())))
     for length in [*sizes.near(own, timed_length), *sizes.EVERY_SMALL_SIZE]:

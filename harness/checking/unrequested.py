@@ -9,11 +9,11 @@ from harness.spec import Case
 _LEAST_PATIENCE_SECONDS = 2.0
 
 
-def advisory_note(checker: Checker, function: str, usual_seconds: float) -> str:
+def note_on_unrequested_cases(checker: Checker, function: str, usual_seconds: float) -> str:
     """Empty if it agrees with the reference on all of them. Its worker may not survive this."""
     # Any of these may have to be compiled, as the first call was.
     patience = _LEAST_PATIENCE_SECONDS + 3 * (checker.earliest_call or 0) + 10 * usual_seconds
-    cases = filter(checker.supports, checker.suite.advisories(function))
+    cases = filter(checker.supports, checker.suite.unrequested_cases(function))
     if not (
         found := [text for case in list(cases) if (text := _difference(checker, case, patience))]
     ):
@@ -34,12 +34,12 @@ def _difference(checker: Checker, case: Case, patience: float) -> str:
         checker.process.timeout = min(patience, checker.suite.options.timeout)
         seen = checker.observe(case)
     except StoppedError as stop:
-        return f"{case.stress} ({stop.status})"
+        return f"{case.unusual} ({stop.status})"
     if seen.raised:
-        return f"{case.stress} ({seen.raised.partition(':')[0].splitlines()[0]})"
+        return f"{case.unusual} ({seen.raised.partition(':')[0].splitlines()[0]})"
     if seen.right or (
         seen.output is not None
         and rounding.lost_digits(case, seen.expected, seen.output) is not None
     ):
         return ""
-    return case.stress
+    return case.unusual
