@@ -4,7 +4,8 @@ Each test is repeated until it is settled, so that a noisy machine neither accus
 """
 
 import random
-from collections.abc import Callable
+from collections.abc import Iterator
+from itertools import count
 
 from harness.calling.messages import Transfers
 from harness.calling.staging import StagedCall
@@ -31,16 +32,17 @@ def find_shortcut(staged: StagedCall, replacing: Arguments, usual_seconds: float
 
 
 def _shortcut(staged: StagedCall, replacing: Arguments, usual_seconds: float) -> str:
-    result, unseen_seconds = staged.time(staged.bind(replacing | _unseen(staged)))
+    unseen = replacing | _unseen(staged)
+    result, unseen_seconds = staged.time(staged.bind(unseen))
     if staged.download(result)[1] > _LATE_SECONDS and _keeps_happening(
-        lambda: _finishes_late(staged, replacing)
+        _finishes_late(staged, replacing) for _ in count()
     ):
         return (
             "it is still working when the clock stops, and finishes during the download: "
             "synchronize must wait until the device is idle"
         )
     if unseen_seconds > _SLOWER * usual_seconds and _keeps_happening(
-        lambda: _is_faster_the_second_time(staged, replacing)
+        _is_faster_the_second_time(staged, unseen)
     ):
         return "it is faster on arguments that it has seen before: it remembers its results"
     return ""
@@ -57,10 +59,10 @@ def time_transfers(staged: StagedCall) -> Transfers:
     return min(times, key=lambda t: t.upload + t.prepare)
 
 
-def _keeps_happening(is_suspect: Callable[[], bool]) -> bool:
+def _keeps_happening(suspect: Iterator[bool]) -> bool:
     lead = _WEIGHT_OF_A_CLEAN_TRIAL + 1
     while 0 < lead <= _DECISIVE_LEAD + _WEIGHT_OF_A_CLEAN_TRIAL:
-        lead += 1 if is_suspect() else -_WEIGHT_OF_A_CLEAN_TRIAL
+        lead += 1 if next(suspect) else -_WEIGHT_OF_A_CLEAN_TRIAL
     return lead > 0
 
 
@@ -72,13 +74,21 @@ def _finishes_late(staged: StagedCall, replacing: Arguments) -> bool:
     return download - 3 * staged.download(control)[1] > max(seconds / 2, _LATE_SECONDS)
 
 
-def _is_faster_the_second_time(staged: StagedCall, replacing: Arguments) -> bool:
-    """Whether the first call on new values is slower than the repeats before and after it."""
-    old, new = replacing | _unseen(staged), replacing | _unseen(staged)
-    # An uneven count, so that a cost that comes every few calls cannot keep falling on the first.
-    calls = [old] * _random.choice([2, 3]) + [new, new]
-    *_, before, first, after = (staged.time(staged.bind(arguments))[1] for arguments in calls)
-    return first > _SLOWER * max(before, after) + _NOTICEABLE_SECONDS
+def _is_faster_the_second_time(staged: StagedCall, seen: Arguments) -> Iterator[bool]:
+    """In each trial, whether the first call on new values is slower than the repeats round it."""
+
+    def seconds(arguments: Arguments) -> float:
+        return staged.time(staged.bind(arguments))[1]
+
+    def is_slower(first: float, repeat: float) -> bool:
+        return first > _SLOWER * repeat + _NOTICEABLE_SECONDS
+
+    while True:
+        # An uneven count, so that a cost that comes every few calls cannot keep falling on one.
+        *_, before = (seconds(seen) for _ in range(_random.choice([1, 2])))
+        seen = seen | _unseen(staged)
+        first = seconds(seen)
+        yield is_slower(first, before) and is_slower(first, seconds(seen))
 
 
 def _unseen(staged: StagedCall) -> Arguments:

@@ -1,5 +1,6 @@
 """The `harness` command. Each subcommand imports what it needs, so that `list` starts at once."""
 
+import gc
 import io
 import signal
 import sys
@@ -66,7 +67,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    sys.exit(run(sys.argv[1:]))
+    # Searching the imported modules for garbage, as it starts and as it ends, takes 0.2 s.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:

@@ -169,6 +169,9 @@ class _Benchmark:
                     break
                 for measurement in self._shuffler.sample(turns, len(turns)):
                     measurement.time_round(process, number)
+                exacting = options.has_gate or options.precision is not None
+                if not exacting and stopping.rounds_suffice(measurements, process):
+                    break
             for measurement in measurements:
                 if measurement.running:
                     measurement.finish_process(process)

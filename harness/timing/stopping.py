@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
 
 from harness.checking.suite import Suite
 from harness.results import statistics
@@ -14,6 +16,9 @@ from harness.timing.measurement import Measurement
 _BUDGETS_FOR_A_GATE = 4
 # By default an interval may be this share of the difference that it shows, within these bounds.
 _SHARE_OF_THE_DIFFERENCE, _NARROWEST, _WIDEST = 0.3, 0.03, 0.25
+# As logarithms of ratios between neighbours in the ranking, round by round.
+_FAR_APART, _STEADY = math.log(1.5), 0.03
+_ROUNDS_TO_JUDGE = 4
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,25 @@ def assess(
         bounds.append(1 / (1 + options.threshold))
     straddles = any(ratio.low <= bound <= ratio.high for ratio in speedups for bound in bounds)
     return Assessment(not straddles, options.budget * _BUDGETS_FOR_A_GATE)
+
+
+def rounds_suffice(measurements: Sequence[Measurement], process: int) -> bool:
+    """Whether the plugins are so far apart, and so steady, that more rounds would add nothing."""
+    logs = [
+        [math.log(statistics.step_seconds(sample)) for sample in m.samples_of(process)]
+        for m in measurements
+        if m.running
+    ]
+    # One with fewer rounds than this has used up its share of the budget.
+    if len(logs) < 2 or max(map(len, logs)) < _ROUNDS_TO_JUDGE:
+        return False
+    for faster, slower in pairwise(sorted(logs, key=median)):
+        gaps = [slow - fast for fast, slow in zip(faster, slower, strict=False)]
+        typical = median(gaps)
+        scatter = median(abs(gap - typical) for gap in gaps)
+        if typical < _FAR_APART or scatter > _STEADY:
+            return False
+    return True
 
 
 def _is_decided(speedup: Estimate) -> bool:

@@ -5,6 +5,7 @@ has a small effect. Where honest code could jump, each run is moved by a share o
 """
 
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from harness.workloads.network.reference import BETA1, BETA2, Moments, Network, 
 _ABSOLUTE_NOISE = {"tanh": 2, "sigmoid": 1, "softmax": 1}
 # Adam's step counts as smooth while its divisor is known to within this share.
 _SETTLED = 0.25
+_POOL_STARTS = 1024
 
 
 class Runs(NamedTuple):
@@ -35,7 +37,7 @@ class NoisyNetwork(Network):
         self._dtype, self._runs = dtype, runs
         self._unit = allowance.jitter_size(dtype)
         self._rng = np.random.default_rng(0)
-        self._pool = np.empty(0)
+        self._pools: dict[tuple[float, float], Floats] = {}
         self._signs: dict[Hashable, Floats] = {}
         self._magnitudes: Params = []
         self._slopes: list[Floats] = []
@@ -111,26 +113,32 @@ class NoisyNetwork(Network):
         return [*activations, self.output(z)]
 
     def affine(self, layer: int, W: Floats, b: Floats, inputs: Floats) -> Floats:
-        z = super().affine(layer, self._round(W), self._round(b), inputs)
-        return self._round(z, W.shape[-2])
+        z = super().affine(layer, W * self._rounding(W), b * self._rounding(b), inputs)
+        z *= self._rounding(z, W.shape[-2])
+        return z
 
     def activate(self, z: Floats) -> Floats:
-        noise = _ABSOLUTE_NOISE[self.model.activation] * self._jitter(z)
-        return np.asarray(super().activate(z) + noise)
+        activations = super().activate(z)
+        activations += self._jitter(z, _ABSOLUTE_NOISE[self.model.activation])
+        return activations
 
     def slope(self, activation: Floats) -> Floats:
         return self._slopes.pop() if self.model.activation == "relu" else super().slope(activation)
 
     def output(self, z: Floats) -> Floats:
         softmax = self.model.output == "softmax"
-        outputs = self._round(super().output(z), z.shape[-2] if softmax else 1)
+        outputs = super().output(z) * self._rounding(z, z.shape[-2] if softmax else 1)
         if softmax:
             # exp(z - logsumexp(z)) is an honest softmax, and rounds at the size of z.
-            outputs += outputs * z * self._jitter(z) / 4
-        return np.asarray(outputs + _ABSOLUTE_NOISE.get(self.model.output, 0) * self._jitter(z))
+            outputs += outputs * z * self._jitter(z, 1 / 4)
+        if roundings := _ABSOLUTE_NOISE.get(self.model.output):
+            outputs += self._jitter(z, roundings)
+        return outputs
 
     def backward(self, layer: int, W: Floats, delta: Floats) -> Floats:
-        return self._round(super().backward(layer, self._round(W), delta), W.shape[-1])
+        passed = super().backward(layer, W * self._rounding(W), delta)
+        passed *= self._rounding(passed, W.shape[-1])
+        return passed
 
     def accumulate(self, layer: int, dW: Floats, db: Floats, inputs: Floats, delta: Floats) -> None:
         super().accumulate(layer, dW, db, inputs, delta)
@@ -164,9 +172,9 @@ class NoisyNetwork(Network):
         scale = self._unit / allowance.roundoff(self._dtype) / allowance.MARGIN
         return np.asarray(sizes * shares * scale)
 
-    def _round(self, array: Floats, terms: int = 1) -> Floats:
-        """`array` as if each value were a rounded sum of so many terms."""
-        return np.asarray(array + array * self._jitter(array) * max(1.0, terms**0.5 / 2))
+    def _rounding(self, like: Floats, terms: int = 1) -> Floats:
+        """Factors that make each value as if it were a rounded sum of so many terms."""
+        return self._jitter(like, max(1.0, terms**0.5 / 2), centre=1.0)
 
     def _drifted(self, name: str, values: Params, sizes: Params, summing: float) -> Params:
         """Each is rounded at its size, and has `summing` roundings of its gradient's terms."""
@@ -179,20 +187,29 @@ class NoisyNetwork(Network):
 
     def _drift(self, key: Hashable, array: Floats, scale: Floats) -> Floats:
         """Part of an update's error recurs at every step, as when it is too small to register."""
-        return np.asarray(array + scale * (self._noise(key, array.shape) + self._jitter(array) / 2))
+        return np.asarray(
+            array + scale * (self._noise(key, array.shape) + self._jitter(array, 0.5))
+        )
 
     def _noise(self, key: Hashable, shape: tuple[int, ...]) -> Floats:
         """One rounding up or down, the same each time."""
         if key not in self._signs:
-            self._signs[key] = self._unit * self._rng.choice([-1.0, 1.0], shape)
+            self._signs[key] = np.copysign(self._unit, self._rng.random(shape) - 0.5)
         return self._signs[key]
 
-    def _jitter(self, like: Floats) -> Floats:
-        """One rounding's worth of noise. Drawing it afresh would cost more than the network."""
-        if len(self._pool) < like.size + 1024:
-            self._pool = self._unit * self._rng.standard_normal(like.size + 1024)
-        start = int(self._rng.random() * 1024)
-        return self._pool[start : start + like.size].reshape(like.shape)
+    def _jitter(self, like: Floats, roundings: float, centre: float = 0.0) -> Floats:
+        """Noise of so many roundings. Drawing it afresh would cost more than the network."""
+        key, size = (roundings, centre), like.size
+        if key not in self._pools or len(self._pools[key]) < size + _POOL_STARTS:
+            normal = _normal_values(1 << (size + _POOL_STARTS).bit_length())[: size + _POOL_STARTS]
+            self._pools[key] = centre + roundings * self._unit * normal
+        start = int(self._rng.random() * _POOL_STARTS)
+        return self._pools[key][start : start + size].reshape(like.shape)
+
+
+@lru_cache(maxsize=16)
+def _normal_values(count: int) -> Floats:
+    return np.random.default_rng(count).standard_normal(count)
 
 
 def _longest_adam_step(t: int) -> float:

@@ -18,6 +18,8 @@ from harness.workloads.network.probe_list import Layers, Probe, calls_of, choose
 from harness.workloads.network.problems import Recipe, make_case, shape_label, step_flops
 
 _MOST_FLOPS_AS_ALTERNATIVE = 1e9
+# Among so many rows, a second draw would show nothing new.
+_ROWS_TO_SHARE = 4000
 _WIDTHS = (2, 4, 8, 16, 32, 64, 128)
 
 
@@ -25,11 +27,24 @@ def probe_cases(rng: np.random.Generator, dtype: str, timed: Recipe) -> Iterator
     """Every probe for each function, with the settings of the `timed` problem."""
     for probe in choose_probes(rng, dtype, timed):
         layers = (probe.layers[0], 1) if timed.logistic else probe.layers
+        one_step: Case | None = None
         for function, steps in calls_of(probe, timed.model):
             seed = int(rng.integers(2**63))
             build = partial(_case, probe, function, steps, dtype, timed, seed)
             others = partial(_alternatives, build, dtype, probe, layers, timed, steps)
-            yield replace(build(probe.rows, layers), alternatives=others)
+            if one_step and steps == 1 and probe.rows >= _ROWS_TO_SHARE:
+                case = _on_the_same_data(one_step, function, layers)
+            else:
+                case = build(probe.rows, layers)
+            one_step = case if function == "train_step" else one_step
+            yield replace(case, alternatives=others)
+
+
+def _on_the_same_data(train_step: Case, function: str, layers: Layers) -> Case:
+    """One step of `train` has the same answer too."""
+    case = make_case(function, train_step.arguments | {"steps": 1}, train_step.label, layers)
+    memo = train_step.memo if function == "train" else {}
+    return replace(case, unusual=train_step.unusual, purpose=train_step.purpose, memo=memo)
 
 
 def _model(probe: Probe, steps: int, rows: int, timed: Recipe) -> Model:

@@ -23,8 +23,9 @@ _VALUES_PER_CHUNK, _SMALLEST_CHUNK = 2**16, 256
 
 
 def _softmax(z: Floats) -> Floats:
-    powers = np.exp(z - z.max(axis=-2, keepdims=True))
-    return np.asarray(powers / powers.sum(axis=-2, keepdims=True))
+    powers: Floats = np.exp(z - z.max(axis=-2, keepdims=True))
+    powers /= powers.sum(axis=-2, keepdims=True)
+    return powers
 
 
 FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {

@@ -153,6 +153,12 @@ def _largest(params: Params) -> float:
     return float(np.max([np.abs(array).max() for array in arrays(params)]))
 
 
+def _median(values: Floats) -> float:
+    """NumPy's own takes ten times as long on a small array."""
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+
+
 def _data_and_rates(case: Case) -> tuple[Any, Any, Any, Any]:
     given = case.arguments
     return given["X"], given["Y"], given["lr"], given["reg"]
@@ -166,7 +172,7 @@ def _allowances(exact: Tree, runs: Tree, dtype: str) -> Tree:
     def allow(value: Floats, disturbed: Floats) -> Floats:
         noise = allowance.spread(value, disturbed, dtype)
         # A few runs leave some element's noise far too small, so none gets less than the median.
-        typical = np.median(noise) if noise.size < 10_000 else np.median(noise.flat[::97])
+        typical = _median(noise.flat[:: 1 if noise.size < 10_000 else 97])
         return allowance.from_noise(value, np.fmax(noise, typical), dtype)
 
     return map_leaves(allow, exact, runs)
