@@ -30,6 +30,12 @@ class Calibration:
     download: float
     outputs: dict[int, Tree]
     """By the number of steps."""
+    one_step_will_do: bool = False
+    """Whether a single step is long enough to time, and costs no more than one of several."""
+
+    @property
+    def step_seconds(self) -> float:
+        return self.seconds / self.steps_per_call
 
 
 def step_counts(problem: Problem, most: int, reference_seconds: float) -> list[int]:
@@ -55,7 +61,7 @@ def calibrate(
     From `plenty` of steps on, a shorter call will do if its own overhead no longer shows.
     """
     outputs: dict[int, Tree] = {}
-    first_call, pace = 0.0, 0.0
+    first_call = pace = single = 0.0
 
     def call(steps: int) -> Reply:
         reply, observation = checker.run(case.with_steps(steps), slot, Request(audit=steps == 1))
@@ -79,7 +85,9 @@ def calibrate(
         steps_dominate = steps > 1 and warm / steps > 0.6 * pace
         settled = steps > 1 and steps >= plenty and warm / steps > 0.9 * pace
         pace, download = warm / steps, min(first.download, again.download)
-        calibration = Calibration(steps, warm, first_call, download, outputs)
+        single = warm if steps == 1 else single
+        one_will_do = _LONG_ENOUGH_SECONDS < single < pace / 0.9
+        calibration = Calibration(steps, warm, first_call, download, outputs, one_will_do)
         enough = _ENOUGH_IF_FOLLOWED_SECONDS if drifts else _LONG_ENOUGH_SECONDS
         enough = min(enough, _ENOUGH_IF_SETTLED_SECONDS) if settled else enough
         if warm > _TOO_LONG_SECONDS or (steps_dominate and warm > enough):

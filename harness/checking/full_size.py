@@ -1,6 +1,7 @@
 """The user's own problem, at its real size, for one function."""
 
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from harness.calling.messages import StoppedError
 from harness.checking import calibration, races
@@ -16,9 +17,21 @@ _SECONDS_FOR_ALL_DATA = 10.0
 # Twenty times what NumPy takes. A plugin that is slower is not worth much of the budget.
 _HOPELESS_SECONDS_PER_FLOP = 2e-9
 _LONG_CALL = 8.0
+_ERROR_OF_A_FORECAST = 3
 # A repeated call that takes this long has remembered little. Timing looks for that again.
 _NO_SHORTCUT_SECONDS = 0.05
 _BUDGET_FOR_A_STEP, _BUDGET_FOR_A_LONG_RUN = 1 / 10, 1 / 20
+
+
+class Patience(Enum):
+    """How much to wait for a plugin that is too slow for the budget."""
+
+    NONE = auto()
+    """It was checked at a sweep's smaller sizes, and is not called at this one."""
+    TO_CHECK = auto()
+    """One call of some seconds shows whether it is right, and it is not timed."""
+    TO_TIME = auto()
+    """It may take up to the timeout."""
 
 
 @dataclass(frozen=True)
@@ -31,18 +44,21 @@ class FullSize:
     """The reason, if timing it would take too much of the budget."""
 
 
-def check_problem(checker: Checker, problem: Problem, pace: Pace, patient: bool) -> FullSize:
-    """`patient` lets a slow plugin take up to the timeout, whatever the budget."""
+def check_problem(checker: Checker, problem: Problem, pace: Pace, patience: Patience) -> FullSize:
     suite, case = checker.suite, checker.suite.case(problem)
     one_step = case.with_steps(1)
     options = suite.options
     hopeless = case.cost * _HOPELESS_SECONDS_PER_FLOP
+    affordable = max(options.budget * _BUDGET_FOR_A_STEP, hopeless)
+    longest_step = max(options.budget, _LONG_CALL, hopeless)
+    if patience is Patience.NONE:
+        longest_step = min(longest_step, _ERROR_OF_A_FORECAST * affordable)
     if pace.exceeds(checker, one_step, options.longest_call):
         raise StoppedError(Status.TOO_SLOW, _too_slow(one_step, pace.forecast(one_step), "timeout"))
-    if not patient and pace.exceeds(checker, one_step, max(options.budget, _LONG_CALL, hopeless)):
+    if patience is not Patience.TO_TIME and pace.exceeds(checker, one_step, longest_step):
         raise StoppedError(Status.TOO_SLOW, _too_slow(one_step, pace.forecast(one_step), "budget"))
     # With no probe cases before it, this is all that the user has asked of the plugin.
-    patient = patient or not pace.history
+    patient = patience is Patience.TO_TIME or not pace.history
     checker.stage(one_step, _SLOT)
     reply, observation = checker.run(one_step, _SLOT)
     seconds = reply.seconds[0]
@@ -50,7 +66,7 @@ def check_problem(checker: Checker, problem: Problem, pace: Pace, patient: bool)
     pace.add(one_step, seconds)
     if problem not in suite.problems:
         return single
-    if not patient and seconds > (affordable := max(options.budget * _BUDGET_FOR_A_STEP, hopeless)):
+    if not patient and seconds > affordable:
         seconds = checker.run(one_step, _SLOT)[0].seconds[0]  # The first call may have compiled.
         pace.add(one_step, seconds, warm=True)
         if seconds > affordable:
@@ -61,13 +77,13 @@ def check_problem(checker: Checker, problem: Problem, pace: Pace, patient: bool)
     counts = calibration.step_counts(problem, min(_MOST_STEPS, case.steps), _REFERENCE_SECONDS)
     found = calibration.calibrate(checker, case, _SLOT, counts, calibration.enough_steps(problem))
     whole = min(problem.steps_for_all_data, case.steps)
-    step_seconds = problem.reference_seconds + 4 * found.seconds / found.steps_per_call
+    step_seconds = problem.reference_seconds + 4 * found.step_seconds
     if found.steps_per_call < whole < _SECONDS_FOR_ALL_DATA / step_seconds:
         longer = calibration.calibrate(checker, case, _SLOT, [1, whole])
         found = max(found, longer, key=lambda calibrated: calibrated.steps_per_call)
     longest = case.with_steps(found.steps_per_call)
     pace.add(longest, found.seconds, warm=True)
-    races.look_for_race(checker, one_step, _SLOT, found.seconds / longest.steps)
+    races.look_for_race(checker, one_step, _SLOT, found.step_seconds)
     if found.seconds < _NO_SHORTCUT_SECONDS:
         calibration.refuse_shortcuts(checker, longest, _SLOT, found.seconds)
     if not case.has_steps:

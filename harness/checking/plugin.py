@@ -9,7 +9,7 @@ from harness.calling.messages import StoppedError
 from harness.checking import races
 from harness.checking.checker import PROBE_SLOT, Checker
 from harness.checking.explaining import explained, smallest_failure
-from harness.checking.full_size import check_problem
+from harness.checking.full_size import Patience, check_problem
 from harness.checking.pace import Pace, TimedCall
 from harness.checking.probes import NOTHING_FITS, Probing
 from harness.checking.suite import Suite
@@ -62,7 +62,7 @@ class Check:
 
 def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = None) -> Check:
     """`earlier` is its check at a sweep's previous size, whose probes need not be run again."""
-    if earlier and not any(_goes_on(suite, check) for check in earlier.functions.values()):
+    if earlier and not any(_goes_on(suite, earlier.functions[p.function]) for p in suite.problems):
         return replace(earlier, earliest_call=None)
     if candidate.is_reference:  # Its own process has answered every case.
         return Check(dict.fromkeys(suite.functions, FunctionCheck(Verdict(Status.RIGHT))))
@@ -161,12 +161,8 @@ def _check_function(
     if suite.options.probes and not earlier:
         check = _probe(checker, name, pace, simulated)
     if check.probes.status is Status.RIGHT and not simulated:
-        # A gate, or a baseline that the user chose, shows that a slow plugin's time is wanted.
-        options = suite.options
-        patient = candidate.baseline or (
-            candidate.requested and (options.has_gate or options.baseline)
-        )
-        check = _at_full_size(checker, name, check, pace, bool(patient))
+        patience = _patience(suite, candidate, later_size=earlier is not None)
+        check = _at_full_size(checker, name, check, pace, patience)
     if suite.options.probes and check.probes.status is Status.RIGHT and not check.probes.cases:
         unproven = check.problem.cases or not check.limited
         probes = Verdict(Status.UNPROVEN, NOTHING_FITS if check.limited else "it has no probe case")
@@ -175,6 +171,14 @@ def _check_function(
 
 
 _NO_CASE_FITS = Verdict(Status.UNSUPPORTED, "no case is within its limit")
+
+
+def _patience(suite: Suite, candidate: Candidate, later_size: bool) -> Patience:
+    # A gate, or a baseline that the user chose, shows that a slow plugin's time is wanted.
+    options = suite.options
+    if candidate.baseline or (candidate.requested and (options.has_gate or options.baseline)):
+        return Patience.TO_TIME
+    return Patience.NONE if later_size else Patience.TO_CHECK
 
 
 def _probe(checker: Checker, name: str, pace: Pace, simulated: bool) -> FunctionCheck:
@@ -209,7 +213,7 @@ def _problems(checker: Checker, name: str) -> Iterator[Case]:
 
 
 def _at_full_size(
-    checker: Checker, name: str, check: FunctionCheck, pace: Pace, patient: bool
+    checker: Checker, name: str, check: FunctionCheck, pace: Pace, patience: Patience
 ) -> FunctionCheck:
     verdict, notes = Verdict(Status.RIGHT), list[str]()
     try:
@@ -217,7 +221,7 @@ def _at_full_size(
             if not checker.supports(checker.suite.case(problem)):
                 outside = Verdict(Status.UNSUPPORTED, f"{problem.label} is outside its limit")
                 return replace(check, problem=outside, limited=True)
-            found = check_problem(checker, problem, pace, patient)
+            found = check_problem(checker, problem, pace, patience)
             cases = verdict.cases + found.cases
             verdict = replace(checker.verdict(name), cases=cases, steps=found.steps)
             notes += found.notes

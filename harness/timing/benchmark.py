@@ -178,7 +178,7 @@ class _Benchmark:
 
     def _even_out_steps(self, measurements: Sequence[Measurement]) -> None:
         """Close rivals take equal steps in a call, so that its overhead weighs on them alike."""
-        pace = {m.name: m.calibration.seconds / m.steps_per_call for m in measurements if m.running}
+        pace = {m.name: m.calibration.step_seconds for m in measurements if m.running}
         if self._baseline in pace:
             usual = pace[self._baseline or ""]
             rivals = [m for m in measurements if m.running and 1 / 2 < pace[m.name] / usual < 2]

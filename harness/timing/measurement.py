@@ -71,6 +71,8 @@ class Measurement:
             found = calibration.calibrate(checker, self.case, self._slot, counts, plenty)
             if not self.phases:
                 self.calibration, self.steps_per_call = found, found.steps_per_call
+                if found.one_step_will_do and not checker.suite.options.has_gate:
+                    self.steps_per_call = 1
             warm = checker.session.time_transfers(self._slot)
             first_use = max(0.0, cold.upload + cold.prepare - warm.upload - warm.prepare)
             first_call = found.first_call + first_use
