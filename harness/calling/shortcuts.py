@@ -15,7 +15,7 @@ from harness.trees import copied
 # Honest code is suspect in at most a third of the trials, so it reaches this lead once in 100,000.
 _DECISIVE_LEAD, _WEIGHT_OF_A_CLEAN_TRIAL = 12, 3
 _SLOWER, _NOTICEABLE_SECONDS = 1.05, 2e-6
-_LATE_SECONDS = 1e-4
+_LATE_SECONDS, _LONG_CALL_SECONDS = 1e-4, 0.02
 _QUICK_TRANSFER_SECONDS = 0.05
 
 _random = random.SystemRandom()  # A cache on disk must not have seen another process's inputs.
@@ -84,11 +84,14 @@ def _is_faster_the_second_time(staged: StagedCall, seen: Arguments) -> Iterator[
         return first > _SLOWER * repeat + _NOTICEABLE_SECONDS
 
     while True:
+        # Making them cools the processor's caches, so the repeats come after that.
+        new = seen | _unseen(staged)
+        before = seconds(seen)
         # An uneven count, so that a cost that comes every few calls cannot keep falling on one.
-        *_, before = (seconds(seen) for _ in range(_random.choice([1, 2])))
-        seen = seen | _unseen(staged)
-        first = seconds(seen)
-        yield is_slower(first, before) and is_slower(first, seconds(seen))
+        for _ in range(_random.choice([0, 1] if before > _LONG_CALL_SECONDS else [1, 2])):
+            before = seconds(seen)
+        seen, first = new, seconds(new)
+        yield is_slower(first, before) and is_slower(first, seconds(new))
 
 
 def _unseen(staged: StagedCall) -> Arguments:

@@ -170,7 +170,7 @@ class _Benchmark:
                 for measurement in self._shuffler.sample(turns, len(turns)):
                     measurement.time_round(process, number)
                 exacting = options.has_gate or options.precision is not None
-                if not exacting and stopping.rounds_suffice(measurements, process):
+                if not exacting and stopping.rounds_suffice(measurements, self._baseline, process):
                     break
             for measurement in measurements:
                 if measurement.running:

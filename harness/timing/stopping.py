@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from statistics import median
 
 from harness.checking.suite import Suite
@@ -16,7 +15,7 @@ from harness.timing.measurement import Measurement
 _BUDGETS_FOR_A_GATE = 4
 # By default an interval may be this share of the difference that it shows, within these bounds.
 _SHARE_OF_THE_DIFFERENCE, _NARROWEST, _WIDEST = 0.3, 0.03, 0.25
-# As logarithms of ratios between neighbours in the ranking, round by round.
+# As logarithms of a speed-up, and of its change from round to round.
 _FAR_APART, _STEADY = math.log(1.5), 0.03
 _ROUNDS_TO_JUDGE = 4
 
@@ -59,21 +58,20 @@ def assess(
     return Assessment(not straddles, options.budget * _BUDGETS_FOR_A_GATE)
 
 
-def rounds_suffice(measurements: Sequence[Measurement], process: int) -> bool:
-    """Whether the plugins are so far apart, and so steady, that more rounds would add nothing."""
-    logs = [
-        [math.log(statistics.step_seconds(sample)) for sample in m.samples_of(process)]
+def rounds_suffice(measurements: Sequence[Measurement], baseline: str | None, process: int) -> bool:
+    """Whether each is so steadily far from the baseline that more rounds would add little."""
+    logs = {
+        m.name: [math.log(statistics.step_seconds(sample)) for sample in m.samples_of(process)]
         for m in measurements
         if m.running
-    ]
-    # One with fewer rounds than this has used up its share of the budget.
-    if len(logs) < 2 or max(map(len, logs)) < _ROUNDS_TO_JUDGE:
+    }
+    theirs = logs.pop(baseline or "", [])
+    if not logs or len(theirs) < _ROUNDS_TO_JUDGE:
         return False
-    for faster, slower in pairwise(sorted(logs, key=median)):
-        gaps = [slow - fast for fast, slow in zip(faster, slower, strict=False)]
+    for ours in logs.values():
+        gaps = [own - other for own, other in zip(ours, theirs, strict=False)]
         typical = median(gaps)
-        scatter = median(abs(gap - typical) for gap in gaps)
-        if typical < _FAR_APART or scatter > _STEADY:
+        if abs(typical) < _FAR_APART or median(abs(gap - typical) for gap in gaps) > _STEADY:
             return False
     return True
 

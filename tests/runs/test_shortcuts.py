@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+import numpy as np
 import pytest
 
 import harness
@@ -175,3 +176,15 @@ def test_a_gate_names_what_its_two_sides_share(command, repository):
     (repository / "old.py").write_text((repository / "kernels" / "mine.py").read_text())
     output = command("compare", *GATE, "--baseline", "old.py")[1]
     assert "kernels/helper.py with old.py" in " ".join(output.split())
+
+
+def test_code_that_is_bound_by_the_processors_caches_is_not_said_to_remember():
+    results = harness.sweep(
+        lambda x: np.add.accumulate(x),
+        reference=lambda x: np.cumsum(x),
+        inputs=lambda n, rng: rng.normal(size=n),
+        sizes=[10, 20_000, 200_000],
+        probes=False,
+        budget=0.05,
+    )
+    assert results.ok, results
