@@ -1,4 +1,8 @@
-"""One plugin, alive, with calls staged in numbered slots. It never sees an expected answer."""
+"""One imported plugin, and what can be asked of it. It never sees an expected answer.
+
+`stage` copies a case's arguments to the plugin's device, and keeps them under a number, the
+`slot`. `call` then calls the function on them, as often as wanted.
+"""
 
 import os
 import sys

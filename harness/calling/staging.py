@@ -1,4 +1,4 @@
-"""The one way to call a plugin: stage the arguments, bind a call, time it, download the result.
+"""The one way to call a plugin: upload and prepare the arguments, time a call, fetch the result.
 
 The time of every call and transfer is read here.
 """
