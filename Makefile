@@ -9,7 +9,9 @@ compare: $(VENV)/.installed
 	$(BIN)/harness compare $(ARGS)
 
 test: $(VENV)/.installed-test
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	@# The tests start hundreds of processes, and some of them may not write bytecode.
+	@$(BIN)/python -m compileall -q harness implementations
+	$(BIN)/python -m pytest -n 4 --dist loadfile $(ARGS)
 
 benchmark: $(VENV)/.installed
 	$(BIN)/python -m pytest --benchmark-only $(ARGS)

@@ -7,7 +7,7 @@
     python benchmarks/batches.py usual random costs     several tables
     python benchmarks/batches.py --rivals jax pytensor  only against these
 
-The plugins' modules are imported into this process and take turns. A time is the best of five
+The plugins' modules are imported into this process and take turns. A time is the best of ten
 calls of `train`, over its steps. A ratio is the fastest rival's time over that of `numba-jit`.
 The exit status is 1 if a ratio is under its target.
 """
@@ -24,6 +24,7 @@ import tracemalloc
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.util import find_spec
 from itertools import islice, pairwise
 from pathlib import Path
@@ -140,17 +141,20 @@ def timer(module: ModuleType, case: Case) -> Callable[[int], float]:
 
 def measure(case: Case, names: list[str]) -> dict[str, float]:
     """The seconds a step of each plugin that supports the case."""
-    best = {}
+    calls = {}
     for name in names:
         module = module_of(name)
         if call_with_what_it_names(getattr(module, "supports", lambda: True), **case.settings):
-            run = timer(module, case)
+            run, steps = timer(module, case), 4
             run(2)  # compiles
-            time.sleep(PAUSE_SECONDS)
-            steps = 4
             while run(steps) * steps < CALL_SECONDS:
                 steps *= 3
-            best[name] = min(run(steps) for _ in range(ROUNDS))
+            calls[name] = partial(run, steps)
+    best = dict.fromkeys(calls, np.inf)
+    for _ in range(ROUNDS):
+        for name, call in calls.items():
+            time.sleep(PAUSE_SECONDS)
+            best[name] = min(best[name], call(), call())
     return best
 
 

@@ -13,7 +13,7 @@ from harness.recording.record import Record
 from harness.recording.rows import may_be_timed
 from harness.recording.sweep_cache import SweepCache
 from harness.results.records import Comparison, Results
-from harness.selecting import revisions
+from harness.selecting import revisions, sources
 from harness.selecting.candidates import Selection
 from harness.sweep_plan import SweepPlan
 from harness.timing.benchmark import MOST_TIMED_AT_ONCE
@@ -94,6 +94,9 @@ def _time(
 ) -> list[Comparison]:
     """Time each candidate on each problem that it got right."""
     candidates, entries = record.selection.candidates, []
+    if suite.options.against:
+        old, new = (record.checks[candidate.name].sources for candidate in candidates[:2])
+        revisions.require_old_code(candidates[0], sources.shared_code(old, new))
     for candidate in candidates:
         check = record.checks[candidate.name]
         indices = [i for i, p in enumerate(suite.problems) if may_be_timed(suite, check, p)]

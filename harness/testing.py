@@ -216,10 +216,9 @@ class _Benchmark:
         case, (output, _) = self._case, self._staged.download(self._unjudged.pop())
         function, output = self._staged.function, self._suite.spec.conformed(case, output)
         judgement, expected = judge_nearest(function, case, self._suite.expected(case), output)
-        if judgement.mismatch and judgement.well_formed and (verdict.error or 0) >= 1:
-            digits = rounding.lost_digits(case, expected, output)
-            if digits is not None and digits <= verdict.lost_digits + 1:
-                return
+        rounds_poorly = judgement.well_formed and (verdict.error or 0) >= 1
+        if rounds_poorly and rounding.loses_no_more(case, expected, output, verdict.lost_digits):
+            return
         if judgement.mismatch:
             detail = f"on {case}: {judgement.mismatch}"
             self._reject(replace(self._row, status=Status.WRONG, detail=detail))

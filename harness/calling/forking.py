@@ -30,9 +30,9 @@ class Forked:
     """As much of `subprocess.Popen` as a `Worker` needs."""
 
     def __init__(
-        self, environment: Mapping[str, str], group: int, layout: int, module: str
+        self, environment: Mapping[str, str], group: int, number: int, module: str
     ) -> None:
-        """Workers of one `layout` share their libraries' addresses. `module` is imported first."""
+        """From the server of that `number`. `module` is imported first."""
         requests, replies, errors, status = (os.pipe() for _ in range(4))
         theirs = [requests[0], replies[1], errors[1], status[1]]
         self.stdin: IO[bytes] = os.fdopen(requests[1], "wb")
@@ -42,7 +42,7 @@ class Forked:
         message = pickle.dumps((dict(environment), Path.cwd(), group, module))
         try:
             with _lock:
-                socket.send_fds(_connection(environment, layout), [message], theirs)
+                socket.send_fds(_connection(environment, number), [message], theirs)
         finally:
             for descriptor in theirs:
                 os.close(descriptor)
@@ -68,13 +68,13 @@ class Forked:
             return self.returncode
 
 
-def _connection(environment: Mapping[str, str], layout: int) -> socket.socket:
+def _connection(environment: Mapping[str, str], number: int) -> socket.socket:
     """To a server, which is started if need be, and ends when this process does."""
     import resource  # Windows has none.
 
     early = {name: value for name, value in environment.items() if name.startswith(_READ_AT_START)}
     limits = [resource.getrlimit(kind) for kind in (resource.RLIMIT_AS, resource.RLIMIT_NOFILE)]
-    key = repr([os.getpid(), layout, sorted(early.items()), os.sched_getaffinity(0), limits])
+    key = repr([os.getpid(), number, sorted(early.items()), os.sched_getaffinity(0), limits])
     server, ours = _servers.pop(key, (None, None))
     if not (server and ours) or server.poll() is not None:
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)

@@ -42,7 +42,7 @@ class PluginProcess(Worker[WorkerSession]):
         options: Options,
         cancelled: threading.Event,
         session_type: type[WorkerSession] = WorkerSession,
-        layout: int = 0,
+        fork_server: int = 0,
         preload: str = "",
         untimed: bool = False,
     ) -> None:
@@ -63,7 +63,9 @@ class PluginProcess(Worker[WorkerSession]):
         """The longest that a first call has taken in each slot."""
         self._implementation = implementation
         self._scratch: TemporaryDirectory[str] | None = None
-        super().__init__(session_type, environment, options.timeout, cancelled, layout, preload)
+        super().__init__(
+            session_type, environment, options.timeout, cancelled, fork_server, preload
+        )
 
     def open(self, workload: Workload | Interface) -> tuple[Opened, float]:
         """Import the plugin. Returns the seconds that took, too."""

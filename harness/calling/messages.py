@@ -51,7 +51,7 @@ class Request:
     resume: bool = False
     """Whether to go on from the slot's last result, and with its state."""
     reuse_result: bool = False
-    """Whether to pass what is fed back in the very arrays that the plugin last returned."""
+    """Whether to write the input into the arrays that the plugin last returned, and pass those."""
     provoke_races: bool = False
 
 

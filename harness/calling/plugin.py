@@ -108,8 +108,8 @@ class Plugin:
         settings = self.interface.functions[function].settings
         return partial(call, state, *(v for key, v in arguments.items() if key not in settings))
 
-    def unseen(self, arguments: Arguments, factor: float) -> Arguments:
-        """Like arguments that no cache holds. `factor` is just under 1, and never the same."""
+    def perturbed(self, arguments: Arguments, factor: float) -> Arguments:
+        """A slightly changed copy, to defeat caches. `factor` is just under 1, and new."""
 
         def nudge(array: Floats) -> Floats:
             # Whole numbers may be labels or indices, which a factor would spoil.
@@ -119,7 +119,7 @@ class Plugin:
         return {key: map_arrays(nudge, value) for key, value in arguments.items() if arrays(value)}
 
     def forget(self, function: str) -> None:
-        """Empty the caches that `unseen` cannot get past. It comes before each timed call."""
+        """Empty the caches that `perturbed` cannot get past. It comes before each timed call."""
 
     def uploads(self, function: str) -> bool:
         return self._to_device is not None

@@ -30,8 +30,8 @@ _TICK = 0.05
 _KEPT_OUTPUT = 8192
 _LISTING_SECONDS = 0.25
 _START_SECONDS = 60
-# Each layout keeps a server alive, and few runs need more.
-_FORKED_LAYOUTS = 4
+# Each stays alive, and few runs need more. Further workers are new interpreters.
+_FORK_SERVERS = 4
 
 # Leads the worker's process group, and kills the group when its input closes. The system closes
 # that even if the parent is killed outright, and the worker may be too stuck to notice.
@@ -59,13 +59,13 @@ class Worker(Generic[Served]):
         environment: Mapping[str, str],
         timeout: float,
         cancelled: threading.Event,
-        layout: int = 0,
+        fork_server: int = 0,
         preload: str = "",
     ) -> None:
         """The worker calls `make` with a function that restarts the timeout.
 
-        Workers of different `layout` share no luck in where their code lies in memory. `preload`
-        is a module of the harness that it will need.
+        Workers from one `fork_server` have their code at the same addresses, which affects their
+        speed alike. `preload` is a module of the harness that it will need.
         """
         self.remote = cast(Served, _Proxy(self._request))
         """Its methods run in the worker, and raise `StoppedError` if they do not return."""
@@ -87,8 +87,10 @@ class Worker(Generic[Served]):
             subprocess.Popen(_GUARD, stdin=pipe, process_group=0) if os.name == "posix" else None
         )
         self._popen: subprocess.Popen[bytes] | Forked
-        if sys.platform == "linux" and self._guard and layout < _FORKED_LAYOUTS:
-            self._popen = Forked({**environment, **_ENVIRONMENT}, self._guard.pid, layout, preload)
+        if sys.platform == "linux" and self._guard and fork_server < _FORK_SERVERS:
+            self._popen = Forked(
+                {**environment, **_ENVIRONMENT}, self._guard.pid, fork_server, preload
+            )
         else:
             self._popen = subprocess.Popen(
                 [sys.executable, "-P", "-c", _SERVE],

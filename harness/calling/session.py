@@ -39,10 +39,10 @@ _WARM_UP_SECONDS = 5e-4
 class _Slot:
     staged: StagedCall
     audit: Audit
+    # These three are of the last call.
     output: Tree = None
     seconds: float = np.inf
     state: dict[str, Any] = field(default_factory=dict)
-    """These three are of the last call."""
 
 
 class Session:
@@ -79,7 +79,9 @@ class Session:
         if before := self._slots.pop(slot, None):
             old = before.staged
             kept = [key for key in arguments if key not in old.function.overwrites]
-            arguments = arguments | {k: _refilled(old.arguments.get(k), arguments[k]) for k in kept}
+            arguments = arguments | {
+                k: _overwritten(old.arguments.get(k), arguments[k]) for k in kept
+            }
         unspoilt = checksums(arguments)
         staged = StagedCall(self._plugin, function, arguments)
         self._slots[slot] = _Slot(staged, Audit(staged, unspoilt))
@@ -91,7 +93,7 @@ class Session:
         staged, replacing = held.staged, request.replacing
         if request.resume and staged.function.fed_back and held.output is not None:
             replacing = {staged.function.fed_back: held.output} | replacing
-        reused = self._last_result_refilled(staged) if request.reuse_result else None
+        reused = self._last_result_overwritten(staged) if request.reuse_result else None
         warm_up = _WARM_UP_SECONDS if request.seconds and held.seconds < _WARM_UP_SECONDS else 0.0
         times: list[float] = []
         outputs: list[Tree] = []
@@ -164,9 +166,9 @@ class Session:
         files = map(os.path.realpath, [*(self.importer.files if self.importer else ()), *read])
         return sources.digests(files)
 
-    def _last_result_refilled(self, staged: StagedCall) -> Arguments | None:
+    def _last_result_overwritten(self, staged: StagedCall) -> Arguments | None:
         key, returned = staged.function.fed_back, self._audited and self._audited[1]
-        if key and _refilled(returned, staged.arguments[key]) is returned:
+        if key and _overwritten(returned, staged.arguments[key]) is returned:
             self._audited = None
             return {key: returned}
         return None
@@ -197,8 +199,11 @@ def _is_users_file(file: str) -> bool:
     return not (system or cached or is_library(file)) and os.path.isfile(file)  # noqa: PTH113
 
 
-def _refilled(old: Tree, new: Tree) -> Tree:
-    """`old` with the values of `new`, if they fit, or else `new`. That exposes a cache by `id`."""
+def _overwritten(old: Tree, new: Tree) -> Tree:
+    """`old`, overwritten with the values of `new` if they fit; or else `new`.
+
+    A plugin that caches by `id(array)` then gives a stale answer, and is caught.
+    """
 
     def form(tree: Tree) -> list[object]:
         return [

@@ -1,4 +1,4 @@
-"""Ways in which right answers come with wrong times.
+"""Shortcuts that give right answers false times: cached results, and unfinished work.
 
 Each test is repeated until it is settled, so that a noisy machine neither accuses nor excuses.
 """
@@ -54,7 +54,7 @@ def time_transfers(staged: StagedCall) -> Transfers:
     if not (staged.plugin.uploads(staged.name) or staged.plugin.prepares(staged.name)):
         return Transfers()
     while len(times) < 3 and sum(t.upload + t.prepare for t in times) < _QUICK_TRANSFER_SECONDS:
-        arguments = staged.arguments | staged.plugin.unseen(staged.arguments, _factor())
+        arguments = staged.arguments | staged.plugin.perturbed(staged.arguments, _factor())
         times.append(StagedCall(staged.plugin, staged.name, arguments).transfers)
     return min(times, key=lambda t: t.upload + t.prepare)
 
@@ -98,7 +98,7 @@ def _unseen(staged: StagedCall) -> Arguments:
     """New values for the arguments, other than the data that a plugin may prepare."""
     prepared = staged.function.prepared
     others = {key: value for key, value in staged.arguments.items() if key not in prepared}
-    return staged.plugin.unseen(others, _factor())
+    return staged.plugin.perturbed(others, _factor())
 
 
 def _factor() -> float:

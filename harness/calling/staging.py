@@ -42,7 +42,7 @@ class StagedCall:
     def bind(
         self,
         replacing: Arguments,
-        as_they_are: Arguments | None = None,
+        uncopied: Arguments | None = None,
         state: dict[str, Any] | None = None,
     ) -> Bound:
         """One call, ready to go, with fresh copies of what it may overwrite.
@@ -51,7 +51,7 @@ class StagedCall:
         """
         overwritten = self.arguments.keys() & self.function.overwrites
         own = fresh({key: self.arguments[key] for key in overwritten} | replacing)
-        given = self.ready | self.plugin.upload(self.name, own | (as_they_are or {}))
+        given = self.ready | self.plugin.upload(self.name, own | (uncopied or {}))
         self._settle(given)
         self.plugin.heartbeat()
         return self._bound(given, state)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.calling.messages import Reply, Request, StoppedError
 from harness.checking.checker import Checker
-from harness.checking.following import follow
+from harness.checking.stepwise import check_step_by_step
 from harness.results.records import Status
 from harness.spec import Case, Problem
 from harness.trees import Tree
@@ -13,8 +13,8 @@ from harness.trees import Tree
 _GROWTH = 4
 _ENOUGH_STEPS, _CHEAP_REFERENCE_SECONDS, _ENOUGH_IF_SETTLED_SECONDS = 256, 0.15, 0.001
 _LONG_ENOUGH_SECONDS = 0.02
-# Following a run costs the reference's time again for each plugin.
-_ENOUGH_IF_FOLLOWED_SECONDS = 0.004
+# Checking a run step by step costs the reference's time again for each plugin.
+_ENOUGH_IF_STEPWISE_SECONDS = 0.004
 _TOO_LONG_SECONDS = 0.25
 
 
@@ -49,16 +49,16 @@ def step_counts(problem: Problem, most: int, reference_seconds: float) -> list[i
 
 
 def enough_steps(problem: Problem) -> float:
-    """So many show a cost that comes only now and then, unless the reference is too slow."""
+    """The steps in which a periodic cost would show, or fewer if the reference is slow."""
     return min(_ENOUGH_STEPS, _CHEAP_REFERENCE_SECONDS / (problem.reference_seconds or 1e-9))
 
 
 def calibrate(
-    checker: Checker, case: Case, slot: int, counts: list[int], plenty: float = math.inf
+    checker: Checker, case: Case, slot: int, counts: list[int], enough: float = math.inf
 ) -> Calibration:
     """Call a staged case with each number of steps, until a call is long enough to time.
 
-    From `plenty` of steps on, a shorter call will do if its own overhead no longer shows.
+    From `enough` steps on, a shorter call will do if its own overhead no longer shows.
     """
     outputs: dict[int, Tree] = {}
     first_call = pace = single = 0.0
@@ -71,9 +71,9 @@ def calibrate(
     drifts = False
     for steps in counts:
         longer = case.with_steps(steps)
-        if steps > 1 and not checker.followed(longer):
+        if steps > 1 and not checker.stepwise_answer(longer):
             drifts = drifts or not checker.suite.expected(longer).conclusive
-            if drifts and not follow(checker, longer, slot):
+            if drifts and not check_step_by_step(checker, longer, slot):
                 break
         first, again = call(steps), call(steps)
         warm = min(first.seconds + again.seconds)
@@ -83,14 +83,14 @@ def calibrate(
             first_call += first.seconds[0] - warm
         # Until the time grows with the steps, most of it is the call's own overhead.
         steps_dominate = steps > 1 and warm / steps > 0.6 * pace
-        settled = steps > 1 and steps >= plenty and warm / steps > 0.9 * pace
+        settled = steps > 1 and steps >= enough and warm / steps > 0.9 * pace
         pace, download = warm / steps, min(first.download, again.download)
         single = warm if steps == 1 else single
         one_will_do = _LONG_ENOUGH_SECONDS < single < pace / 0.9
         calibration = Calibration(steps, warm, first_call, download, outputs, one_will_do)
-        enough = _ENOUGH_IF_FOLLOWED_SECONDS if drifts else _LONG_ENOUGH_SECONDS
-        enough = min(enough, _ENOUGH_IF_SETTLED_SECONDS) if settled else enough
-        if warm > _TOO_LONG_SECONDS or (steps_dominate and warm > enough):
+        wanted = _ENOUGH_IF_STEPWISE_SECONDS if drifts else _LONG_ENOUGH_SECONDS
+        wanted = min(wanted, _ENOUGH_IF_SETTLED_SECONDS) if settled else wanted
+        if warm > _TOO_LONG_SECONDS or (steps_dominate and warm > wanted):
             break
     return calibration
 

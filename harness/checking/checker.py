@@ -4,11 +4,9 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from harness.calling.launch import PluginProcess, WorkerSession
-from harness.calling.messages import Opened, Reply, Request, StoppedError, Transfers
-from harness.calling.pool import Started
-from harness.calling.session import Session
+from harness.calling.messages import Reply, Request, StoppedError, Transfers
 from harness.checking import rounding
+from harness.checking.connection import Connection, Use
 from harness.checking.judging import Judgement, judge, judge_nearest
 from harness.checking.suite import Suite
 from harness.checking.unjudged import call_unjudged
@@ -36,86 +34,18 @@ class _Tally:
     lost_digits: int = 0
 
 
-class Checker:
+class Checker(Connection):
     """Each method raises `StoppedError` if the plugin fails, or `WrongError` if it is wrong."""
 
-    session_type: type[WorkerSession] = WorkerSession
-    opened: Opened
-    startup: float
-    """Seconds that importing the plugin took."""
-
     def __init__(
-        self, suite: Suite, implementation: Implementation, role: int | str | None = None
+        self, suite: Suite, implementation: Implementation, use: Use | None = None
     ) -> None:
-        """In a sweep, the worker goes on to the next size's checker of the same `role`.
-
-        A timing process's role is its number.
-        """
-        self.suite, self.implementation, self.role = suite, implementation, role
-        self.process: PluginProcess | None = None
+        super().__init__(suite, implementation, use)
         self.current: Case | None = None
         """The case that it was last given, to which a failure belongs."""
         self.earliest_call: float | None = None
         self._tallies: dict[str, _Tally] = defaultdict(_Tally)
         self._shown_to_be_rounding: dict[tuple[int, int], tuple[Case, int]] = {}
-
-    def start(self, watch_files: bool = False, threads: int | None = None) -> None:
-        """Start a worker, in place of any earlier one, and import the plugin in it."""
-        if self.process:
-            self.process.close()
-        if self.role is not None and (waiting := self.suite.pool.take(self._key)):
-            self.process, self.opened, self.startup = (
-                waiting.process,
-                waiting.opened,
-                waiting.startup,
-            )
-            return
-        options = replace(self.suite.options, threads=threads or self.suite.options.threads)
-        layout = self.role if isinstance(self.role, int) else 0
-        self.process = PluginProcess(
-            self.implementation,
-            options,
-            self.suite.cancelled,
-            self.session_type,
-            layout,
-            self.suite.workload.module,
-            untimed=self.role == "check",
-        )
-        if watch_files:
-            self.session.watch_files()
-        role, self.role = self.role, None  # One that fails to open is not kept.
-        self.opened, self.startup = self.process.open(self.suite.interface)
-        self.role = role
-
-    def close(self) -> None:
-        if self.process and self.role is not None and not self.suite.cancelled.is_set():
-            self.suite.pool.put(self._key, Started(self.process, self.opened, self.startup))
-        elif self.process:
-            self.process.close()
-        self.process = None
-
-    @property
-    def _key(self) -> tuple[object, ...]:
-        return self.implementation.name, self.role
-
-    @property
-    def session(self) -> Session:
-        assert self.process, "start() comes first"
-        return self.process.remote
-
-    def supports(self, case: Case) -> bool:
-        if not self.opened.limit:
-            return True
-        traits = self.suite.spec.traits(case.arguments)
-        return self.session.first_supported(case.function, [traits]) is not None
-
-    def stand_in(self, function: str) -> str | None:
-        """The function that is called in its place, given the user's settings."""
-        spec = self.suite.spec
-        loop = spec.loop(
-            function, spec.non_default_settings(self.suite.settings), self.opened.defined
-        )
-        return loop.function if loop else None
 
     def stage(self, case: Case, slot: int = PROBE_SLOT) -> Transfers:
         self.current = case
@@ -133,20 +63,20 @@ class Checker:
         request: Request = _ONCE,
         tolerate_rounding: bool = True,
     ) -> tuple[Reply, Observation]:
-        """Call a staged case at `case.steps`. Poor rounding may pass, once it is shown."""
+        """Call what is staged. An error that further calls show to be rounding may pass."""
         self.current = case
         follows = case.preceding_call is not None
         request = replace(request, replacing=case.steps_argument, reuse_result=follows)
         reply = self.session.call(slot, request)
         self.earliest_call = self.earliest_call or reply.seconds[0]
-        followed, function = self.followed(case), self.suite.spec.functions[case.function]
-        answer = followed or self.suite.expected(case)
+        stepwise, function = self.stepwise_answer(case), self.suite.spec.functions[case.function]
+        answer = stepwise or self.suite.expected(case)
         outputs = [self.suite.spec.conformed(case, output) for output in reply.outputs]
         judgement, expected, output = max(
             ((*judge_nearest(function, case, answer, output), output) for output in outputs),
             key=lambda found: found[0].error,
         )
-        if followed and judgement.mismatch and not reply.violation:
+        if stepwise and judgement.mismatch and not reply.violation:
             self._unproven_if_rounding_explains(case, output)
         if reply.violation and judgement.well_formed:
             judgement = Judgement(math.inf, reply.violation, well_formed=False)
@@ -167,13 +97,13 @@ class Checker:
             raise WrongError(judgement, observation)
         return reply, observation
 
-    def followed(self, case: Case) -> Expected | None:
-        """Where the plugin's own single steps led, if they were judged one by one."""
-        found: Expected | None = case.memo.get(("followed", self.implementation.name, case.steps))
+    def stepwise_answer(self, case: Case) -> Expected | None:
+        """Where the plugin's own single steps led, if `stepwise.py` has checked each."""
+        found: Expected | None = case.memo.get(("stepwise", self.implementation.name, case.steps))
         return found
 
-    def note_followed(self, case: Case, end: Expected) -> None:
-        case.memo["followed", self.implementation.name, case.steps] = end
+    def set_stepwise_answer(self, case: Case, end: Expected) -> None:
+        case.memo["stepwise", self.implementation.name, case.steps] = end
 
     def observe(self, case: Case) -> Observation:
         """Stage and call a case for evidence. Being wrong or raising is part of the answer."""
@@ -196,7 +126,8 @@ class Checker:
         tally = self._tallies[function]
         if stop is None:
             return Verdict(Status.RIGHT, error=tally.error, lost_digits=tally.lost_digits)
-        self.role, failure = None, None  # After a failure its state is not to be trusted.
+        self.do_not_reuse_worker()  # After a failure its state is not to be trusted.
+        failure = None
         if stop.status.failed and self.current:
             array = stop.array if isinstance(stop, WrongError) else None
             failure = Failure(self.current.function, str(self.current), array)

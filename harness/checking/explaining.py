@@ -39,7 +39,7 @@ def explained(
     failure = verdict.failure
     with suppress(StoppedError):
         first = stop.observation if isinstance(stop, WrongError) else checker.observe(case)
-        # A step that was followed cannot be asked for again, as the evidence would need.
+        # A failure that was found step by step cannot be repeated in one call, for evidence.
         if first.right or (case.steps > 1 and not checker.suite.expected(case).conclusive):
             return verdict
         if cause := _stale_data(checker, first, seen) or _unsteadiness(checker, first, seen):

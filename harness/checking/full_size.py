@@ -18,19 +18,19 @@ _SECONDS_FOR_ALL_DATA = 10.0
 _HOPELESS_SECONDS_PER_FLOP = 2e-9
 _LONG_CALL = 8.0
 _ERROR_OF_A_FORECAST = 3
-# A repeated call that takes this long has remembered little. Timing looks for that again.
+# A call this slow is not returning a cached result. Timing looks for that again.
 _NO_SHORTCUT_SECONDS = 0.05
 _BUDGET_FOR_A_STEP, _BUDGET_FOR_A_LONG_RUN = 1 / 10, 1 / 20
 
 
-class Patience(Enum):
-    """How much to wait for a plugin that is too slow for the budget."""
+class IfSlow(Enum):
+    """What to do with a plugin that is too slow for the budget."""
 
-    NONE = auto()
+    SKIP = auto()
     """It was checked at a sweep's smaller sizes, and is not called at this one."""
-    TO_CHECK = auto()
+    CHECK_ONLY = auto()
     """One call of some seconds shows whether it is right, and it is not timed."""
-    TO_TIME = auto()
+    TIME_ANYWAY = auto()
     """It may take up to the timeout."""
 
 
@@ -44,21 +44,21 @@ class FullSize:
     """The reason, if timing it would take too much of the budget."""
 
 
-def check_problem(checker: Checker, problem: Problem, pace: Pace, patience: Patience) -> FullSize:
+def check_problem(checker: Checker, problem: Problem, pace: Pace, if_slow: IfSlow) -> FullSize:
     suite, case = checker.suite, checker.suite.case(problem)
     one_step = case.with_steps(1)
     options = suite.options
     hopeless = case.cost * _HOPELESS_SECONDS_PER_FLOP
     affordable = max(options.budget * _BUDGET_FOR_A_STEP, hopeless)
     longest_step = max(options.budget, _LONG_CALL, hopeless)
-    if patience is Patience.NONE:
+    if if_slow is IfSlow.SKIP:
         longest_step = min(longest_step, _ERROR_OF_A_FORECAST * affordable)
     if pace.exceeds(checker, one_step, options.longest_call):
         raise StoppedError(Status.TOO_SLOW, _too_slow(one_step, pace.forecast(one_step), "timeout"))
-    if patience is not Patience.TO_TIME and pace.exceeds(checker, one_step, longest_step):
+    if if_slow is not IfSlow.TIME_ANYWAY and pace.exceeds(checker, one_step, longest_step):
         raise StoppedError(Status.TOO_SLOW, _too_slow(one_step, pace.forecast(one_step), "budget"))
     # With no probe cases before it, this is all that the user has asked of the plugin.
-    patient = patience is Patience.TO_TIME or not pace.history
+    time_anyway = if_slow is IfSlow.TIME_ANYWAY or not pace.history
     checker.stage(one_step, _SLOT)
     reply, observation = checker.run(one_step, _SLOT)
     seconds = reply.seconds[0]
@@ -66,7 +66,7 @@ def check_problem(checker: Checker, problem: Problem, pace: Pace, patience: Pati
     pace.add(one_step, seconds)
     if problem not in suite.problems:
         return single
-    if not patient and seconds > affordable:
+    if not time_anyway and seconds > affordable:
         seconds = checker.run(one_step, _SLOT)[0].seconds[0]  # The first call may have compiled.
         pace.add(one_step, seconds, warm=True)
         if seconds > affordable:

@@ -16,7 +16,7 @@ from harness.spec import Case, Expected
 from harness.trees import Floats, Tree, arrays, identical, largest_difference, map_arrays
 
 _MOST_SHORT_CALLS = 200
-# A jump that the long call met by chance is all but sure to be met by one of these runs too.
+# Sizes of disturbance to try. If the long call crossed a threshold by chance, one of them will too.
 _ROUNDINGS_TO_FIND_A_JUMP = [1, 8, 64, 64]
 
 

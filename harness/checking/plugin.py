@@ -8,8 +8,9 @@ from statistics import median
 from harness.calling.messages import StoppedError
 from harness.checking import races
 from harness.checking.checker import PROBE_SLOT, Checker
+from harness.checking.connection import Use
 from harness.checking.explaining import explained, smallest_failure
-from harness.checking.full_size import Patience, check_problem
+from harness.checking.full_size import IfSlow, check_problem
 from harness.checking.pace import Pace, TimedCall
 from harness.checking.probes import NOTHING_FITS, Probing
 from harness.checking.suite import Suite
@@ -27,17 +28,18 @@ _MOST_WORK_AS_EVIDENCE = 2e8
 
 @dataclass(frozen=True)
 class FunctionCheck:
-    probes: Verdict
-    problem: Verdict = field(default_factory=lambda: Verdict(Status.RIGHT))
+    on_probes: Verdict
+    on_problem: Verdict = field(default_factory=lambda: Verdict(Status.RIGHT))
     """`unsupported` if the problem is outside the plugin's limit."""
     limited: bool = False
+    """Whether the plugin's `supports` ruled out a case."""
     notes: tuple[str, ...] = ()
-    pace: tuple[TimedCall, ...] = ()
+    call_times: tuple[TimedCall, ...] = ()
     too_slow_to_time: str = ""
 
     @property
     def verdict(self) -> Verdict:
-        return combined(self.probes, self.problem)
+        return combined(self.on_probes, self.on_problem)
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,12 @@ def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = Non
     simulation = candidate.implementation.simulation if suite.options.simulate else None
     probing = suite.options.probes and not earlier
     with (
-        closing(Checker(suite, candidate.implementation, "check")) as checker,
+        closing(Checker(suite, candidate.implementation, Use(timed=False))) as checker,
         suite.working_ahead() if probing else nullcontext(),
     ):
         try:
             checker.start(watch_files=True)
-            if not candidate.requested and (reason := _built_in_settings(checker)):
+            if not candidate.requested and (reason := _why_it_cannot_take_the_settings(checker)):
                 unasked = FunctionCheck(Verdict(Status.UNSUPPORTED, reason))
                 return Check(dict.fromkeys(suite.functions, unasked), left_out=reason)
         except StoppedError as stop:
@@ -90,9 +92,9 @@ def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = Non
             sources = checker.session.sources()
             notes += _notes_on_conduct(checker)
         for name, found in functions.items() if probing else ():
-            if found.verdict.status.agrees and found.pace:
+            if found.verdict.status.agrees and found.call_times:
                 note = note_on_unrequested_cases(
-                    checker, name, median(timed.seconds for timed in found.pace)
+                    checker, name, median(timed.seconds for timed in found.call_times)
                 )
                 functions[name] = replace(found, notes=(*found.notes, *filter(None, [note])))
         return Check(
@@ -106,7 +108,7 @@ def check_plugin(suite: Suite, candidate: Candidate, earlier: Check | None = Non
         )
 
 
-def _built_in_settings(checker: Checker) -> str:
+def _why_it_cannot_take_the_settings(checker: Checker) -> str:
     chosen = checker.suite.spec.non_default_settings(checker.suite.settings)
     if not (names := chosen and checker.session.settings_not_taken(chosen)):
         return ""
@@ -129,9 +131,9 @@ def _functions_to_check(suite: Suite) -> list[str]:
 
 def _goes_on(suite: Suite, earlier: FunctionCheck) -> bool:
     """Whether a sweep tries the function at its next size."""
-    if earlier.problem.status is Status.TOO_SLOW or earlier.too_slow_to_time:
+    if earlier.on_problem.status is Status.TOO_SLOW or earlier.too_slow_to_time:
         return suite.options.vary == "threads"
-    return earlier.probes.status.agrees and not earlier.problem.status.failed
+    return earlier.on_probes.status.agrees and not earlier.on_problem.status.failed
 
 
 def _check_function(
@@ -157,28 +159,32 @@ def _check_function(
         return FunctionCheck(checker.verdict(name, stop))
     simulated = bool(suite.options.simulate and candidate.implementation.simulation)
     check = earlier or FunctionCheck(Verdict(Status.RIGHT))
-    pace = Pace(check.pace)
+    pace = Pace(check.call_times)
     if suite.options.probes and not earlier:
         check = _probe(checker, name, pace, simulated)
-    if check.probes.status is Status.RIGHT and not simulated:
-        patience = _patience(suite, candidate, later_size=earlier is not None)
-        check = _at_full_size(checker, name, check, pace, patience)
-    if suite.options.probes and check.probes.status is Status.RIGHT and not check.probes.cases:
-        unproven = check.problem.cases or not check.limited
+    if check.on_probes.status is Status.RIGHT and not simulated:
+        if_slow = _if_slow(suite, candidate, later_size=earlier is not None)
+        check = _at_full_size(checker, name, check, pace, if_slow)
+    if (
+        suite.options.probes
+        and check.on_probes.status is Status.RIGHT
+        and not check.on_probes.cases
+    ):
+        unproven = check.on_problem.cases or not check.limited
         probes = Verdict(Status.UNPROVEN, NOTHING_FITS if check.limited else "it has no probe case")
-        check = replace(check, probes=probes if unproven else _NO_CASE_FITS)
-    return replace(check, pace=tuple(pace.history))
+        check = replace(check, on_probes=probes if unproven else _NO_CASE_FITS)
+    return replace(check, call_times=tuple(pace.history))
 
 
 _NO_CASE_FITS = Verdict(Status.UNSUPPORTED, "no case is within its limit")
 
 
-def _patience(suite: Suite, candidate: Candidate, later_size: bool) -> Patience:
+def _if_slow(suite: Suite, candidate: Candidate, later_size: bool) -> IfSlow:
     # A gate, or a baseline that the user chose, shows that a slow plugin's time is wanted.
     options = suite.options
     if candidate.baseline or (candidate.requested and (options.has_gate or options.baseline)):
-        return Patience.TO_TIME
-    return Patience.NONE if later_size else Patience.TO_CHECK
+        return IfSlow.TIME_ANYWAY
+    return IfSlow.SKIP if later_size else IfSlow.CHECK_ONLY
 
 
 def _probe(checker: Checker, name: str, pace: Pace, simulated: bool) -> FunctionCheck:
@@ -213,22 +219,22 @@ def _problems(checker: Checker, name: str) -> Iterator[Case]:
 
 
 def _at_full_size(
-    checker: Checker, name: str, check: FunctionCheck, pace: Pace, patience: Patience
+    checker: Checker, name: str, check: FunctionCheck, pace: Pace, if_slow: IfSlow
 ) -> FunctionCheck:
     verdict, notes = Verdict(Status.RIGHT), list[str]()
     try:
         for problem in checker.suite.problems_of(name):
             if not checker.supports(checker.suite.case(problem)):
                 outside = Verdict(Status.UNSUPPORTED, f"{problem.label} is outside its limit")
-                return replace(check, problem=outside, limited=True)
-            found = check_problem(checker, problem, pace, patience)
+                return replace(check, on_problem=outside, limited=True)
+            found = check_problem(checker, problem, pace, if_slow)
             cases = verdict.cases + found.cases
             verdict = replace(checker.verdict(name), cases=cases, steps=found.steps)
             notes += found.notes
             check = replace(check, too_slow_to_time=found.too_slow_to_time)
     except StoppedError as stop:
         verdict = explained(checker, name, stop)
-    return replace(check, problem=verdict, notes=tuple(dict.fromkeys([*check.notes, *notes])))
+    return replace(check, on_problem=verdict, notes=tuple(dict.fromkeys([*check.notes, *notes])))
 
 
 def _notes_on_conduct(checker: Checker) -> Iterator[str]:

@@ -36,11 +36,11 @@ class Probing:
     limited: bool = False
     _too_large: float = math.inf
     _interpreted: bool = False
-    """Whether its last large call was that slow by its own thread's clock, which load spares."""
+    """Whether its last large call ran at pure Python's speed, in processor time."""
+    # These three hold the dtype and the category of cases.
     _passed: set[tuple[str, str]] = field(default_factory=set)
     _too_slow: list[tuple[str, str]] = field(default_factory=list)
     _unfitting: list[tuple[str, str]] = field(default_factory=list)
-    """These three hold the dtype and the category of cases."""
 
     def __post_init__(self) -> None:
         self.remaining = self._cases()

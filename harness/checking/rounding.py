@@ -28,10 +28,11 @@ from harness.trees import (
 Caller: TypeAlias = Callable[[Case, Tree], Tree]
 """Gives the plugin's output for a case if it is shaped as the tree, and otherwise `None`."""
 
-# By the type's bits: many of its roundings, and far less than one of the next narrower type's.
+# The relative change to the inputs, by the type's bits. A narrower type would not notice it.
 _MOVES = {16: 2.0**-7, 32: 2.0**-20, 64: 2.0**-36}
 _LARGE_MOVE = 2.0**-5
-_REDRAWN = 0.5
+# An error that changes by this share of itself counts as a different one.
+_CHANGED = 0.5
 # The fewer elements an error lies in, the likelier it is to recur or to vanish by chance.
 _TRIALS_FOR_FEW, _TRIALS, _TRIALS_FOR_MANY = 40, 8, 2
 _FEW, _MANY = 8, 200
@@ -50,7 +51,7 @@ class _Errors:
 
 
 def lost_digits(case: Case, expected: Expected, output: Tree) -> int | None:
-    """How many it loses; `None` if an array keeps under a third, against its largest value."""
+    """How many it loses; `None` if under a third of them are right, which is no rounding."""
     lost = 0
     for errors in (errors for errors in _errors(output, expected) if not errors.within()):
         if not is_inexact(errors.want):
@@ -68,6 +69,12 @@ def lost_digits(case: Case, expected: Expected, output: Tree) -> int | None:
     return lost
 
 
+def loses_no_more(case: Case, expected: Expected, output: Tree, known_digits: int) -> bool:
+    """Whether its error is about as small as one that has been shown to be rounding."""
+    digits = lost_digits(case, expected, output)
+    return digits is not None and digits <= known_digits + 1
+
+
 def is_rounding(spec: Spec, case: Case, expected: Expected, output: Tree, call: Caller) -> bool:
     first = _errors(output, expected)
     wrong = [index for index, errors in enumerate(first) if not errors.within()]
@@ -81,7 +88,7 @@ def is_rounding(spec: Spec, case: Case, expected: Expected, output: Tree, call: 
         # Nothing can be moved, so only the error's size speaks for it.
         return all(errors.within(allowance.roundoff(case.dtype) ** -0.2) for errors in first)
 
-    def is_redrawn(move: float) -> bool:
+    def error_changes(move: float) -> bool:
         spread = min(_spread(first[index].signed) for index in wrong)
         count = (
             _TRIALS_FOR_FEW if spread <= _FEW else _TRIALS_FOR_MANY if spread > _MANY else _TRIALS
@@ -91,12 +98,12 @@ def is_rounding(spec: Spec, case: Case, expected: Expected, output: Tree, call: 
             if trial is None:
                 return False
             trials.append(trial)
-            verdicts = (_is_redrawn(first[i].signed, [t[i] for t in trials]) for i in wrong)
+            verdicts = (_differs(first[i].signed, [t[i] for t in trials]) for i in wrong)
             if len(trials) >= min(count, _TRIALS) and all(verdicts):
                 return True
         return False
 
-    if is_redrawn(_MOVES[np.finfo(case.dtype).bits]):
+    if error_changes(_MOVES[np.finfo(case.dtype).bits]):
         return True
     # Small terms that are added to a large value round alike, or vanish, after a small move too.
     reach = max((len(np.atleast_1d(a)) for a in arrays(case.arguments)), default=0) ** 0.5 / 4
@@ -107,7 +114,7 @@ def is_rounding(spec: Spec, case: Case, expected: Expected, output: Tree, call: 
         return got is not None and all(
             e.within(reach) for e in _errors(got, spec.expect(magnified))
         )
-    return is_redrawn(_LARGE_MOVE)
+    return error_changes(_LARGE_MOVE)
 
 
 def _trials(
@@ -123,12 +130,12 @@ def _trials(
         yield None if got is None else [_signed(g, w) for g, w in _pairs(got, want)]
 
 
-def _is_redrawn(before: Floats, after: list[Floats]) -> bool:
+def _differs(before: Floats, after: list[Floats]) -> bool:
     # An error that vanishes belonged to those exact values, and is no rounding either.
     if _spread(before) > _FEW:
         size = median(map(_norm, after)) / _norm(before)
-        return median(_change(before, error) for error in after) >= _REDRAWN and 0.02 < size < 50
-    changed = [error for error in after if _change(before, error) >= _REDRAWN]
+        return median(_change(before, error) for error in after) >= _CHANGED and 0.02 < size < 50
+    changed = [error for error in after if _change(before, error) >= _CHANGED]
     alike = [error for error in after if 0.02 < _norm(error) / _norm(before) < 50]
     return len(changed) >= max(2, len(after) / 8) and len(alike) >= 2
 

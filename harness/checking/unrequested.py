@@ -26,7 +26,7 @@ def note_on_unrequested_cases(checker: Checker, function: str, usual_seconds: fl
 
 
 def _difference(checker: Checker, case: Case, patience: float) -> str:
-    checker.role = None
+    checker.do_not_reuse_worker()
     try:
         if not (checker.process and checker.process.alive):
             checker.start()

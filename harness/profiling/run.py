@@ -153,10 +153,9 @@ def _with_lines(found: Profile, timed: Measurement) -> Profile:
 
 
 def _bytes_of_a_step(suite: Suite, case: Case, result: Tree) -> float:
-    """What it must read and write: its arguments, or one batch of them, and its result."""
+    """What it must read and write: its arguments, or one step's share of them, and its result."""
     prepared = suite.spec.functions[case.function].prepared
-    traits = suite.spec.traits(case.arguments) if prepared else {}
-    share = min(1.0, traits["batch"] / traits["rows"]) if "batch" in traits else 1.0
+    share = 1 / suite.problems_of(case.function)[0].steps_for_all_data if case.has_steps else 1
     given = (_size(v) * (share if key in prepared else 1) for key, v in case.arguments.items())
     return float(sum(given) + _size(result))
 

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from harness.checking.plugin import Check
 from harness.checking.suite import Suite
-from harness.errors import UsageError
 from harness.paths import shown
 from harness.prose import listed
 from harness.recording.rows import build_row, describe_problem
 from harness.results.records import Comparison, Machine, Row
 from harness.selecting.candidates import Candidate
+from harness.selecting.sources import shared_code
 from harness.timing.benchmark import ProblemTimings
 
 
@@ -58,18 +57,10 @@ def _notes_on_shared_files(
 ) -> dict[str, list[str]]:
     """A slowdown in a file that both sides import is on both sides, and a gate cannot see it."""
     baseline, notes = candidates[0], {}
-    for candidate in candidates[1:]:
-        shared = checks[candidate.name].sources.keys() & checks[baseline.name].sources.keys()
-        files = [Path(file) for file in sorted(shared) if file.endswith((".py", ".so", ".pyd"))]
-        names = listed(map(shown, files))
-        if baseline.repository:
-            if any(file.resolve().is_relative_to(baseline.repository) for file in files):
-                raise UsageError(
-                    f"{baseline.name} imports today's {names}, so it is not as it was."
-                )
-        elif files:
+    for candidate in [] if baseline.repository else candidates[1:]:
+        if files := shared_code(checks[candidate.name].sources, checks[baseline.name].sources):
             notes[candidate.name] = [
-                f"It shares {names} with {baseline.name}, so a slowdown there is not measured; "
-                "--against REV takes the old helpers too."
+                f"It shares {listed(map(shown, files))} with {baseline.name}, so a slowdown there "
+                "is not measured; --against REV takes the old helpers too."
             ]
     return notes

@@ -52,9 +52,9 @@ def build_row(
     verdicts = {}
     for name, found in checks.items():
         verdict, timed = found.verdict, problem is not None and name == problem.function
-        if not timed and found.problem.status is Status.UNSUPPORTED and found.probes.cases:
-            verdict = found.probes
-            notes.append(f"Not run on the problem: {found.problem.detail}.")
+        if not timed and found.on_problem.status is Status.UNSUPPORTED and found.on_probes.cases:
+            verdict = found.on_probes
+            notes.append(f"Not run on the problem: {found.on_problem.detail}.")
         if timed and found.too_slow_to_time:
             verdict = combined(verdict, Verdict(Status.TOO_SLOW, found.too_slow_to_time))
         verdict = _with_replay(verdict, "check", suite, candidate)

@@ -26,7 +26,7 @@ _NATIVE = re.compile(r"\.(c|cc|cpp|cu|cuh|h|hpp|ptx|cubin|so|dylib|dll)")
 
 
 class SweepCache:
-    """Its name covers what is known beforehand. The files that plugins use are listed inside."""
+    """Its file is named by a hash of the settings and sources, and lists what else was read."""
 
     def __init__(self, suite: Suite, candidates: Sequence[Candidate]) -> None:
         files = [

@@ -93,6 +93,10 @@ class Sample:
     other_threads: float = 0.0
     """The processor seconds of its threads other than the caller's."""
 
+    @property
+    def steps_in_all(self) -> int:
+        return self.steps * len(self.seconds)
+
 
 @dataclass(frozen=True)
 class Phases:
@@ -107,6 +111,10 @@ class Phases:
     download: float
     peak_memory: int | None = None
     peak_device_memory: int | None = None
+
+    @property
+    def transfers(self) -> float:
+        return self.upload + self.prepare + self.download
 
 
 @dataclass(frozen=True)

@@ -208,7 +208,7 @@ def _cold_first_call(row: Row) -> float | None:
 
 
 def _setup(row: Row) -> float:
-    transfers = median([p.upload + p.prepare + p.download for p in row.phases] or [0.0])
+    transfers = median([p.transfers for p in row.phases] or [0.0])
     return transfers + max(0.0, _first_call(row) - step_time(row).value)
 
 
@@ -235,7 +235,7 @@ def _log_excess(row: Row, steps: float) -> dict[int, float]:
     # What recurs in every process is the plugin's own. The rest may be the machine's.
     if (least := min(stalls.values())) < _CLEAR_STALLS or len(stalls) < 2:
         stalls = dict.fromkeys(stalls, max(1.0, least) if len(stalls) > 1 else 1.0)
-    transfers = {p.process: p.upload + p.prepare + p.download for p in row.phases}
+    transfers = {p.process: p.transfers for p in row.phases}
     return {
         process: math.log(stalls[process] + transfers.get(process, 0.0) / steps / _typical(samples))
         for process, samples in by_process.items()
@@ -246,7 +246,7 @@ def _mean_over_typical(samples: Sequence[Sample]) -> float:
     """Without the time that the process spent waiting for a core."""
     typical, seconds, steps = _typical(samples), 0.0, 0
     for sample in samples:
-        count, spent = sample.steps * len(sample.seconds), sum(sample.seconds)
+        count, spent = sample.steps_in_all, sum(sample.seconds)
         seconds += max(spent - sample.waited, min(spent, count * typical))
         steps += count
     return seconds / steps / typical

@@ -4,14 +4,15 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 from harness.errors import UsageError
-from harness.paths import is_library
+from harness.paths import is_library, shown
+from harness.prose import listed
 from harness.selecting.candidates import Candidate
 from harness.selecting.sources import imported_names, is_file, with_neighbours
 
@@ -66,6 +67,14 @@ def _origin(module: str) -> Path | None:
     except (ImportError, ValueError):
         return None
     return Path(spec.origin) if spec and spec.has_location and spec.origin else None
+
+
+def require_old_code(baseline: Candidate, shared: Sequence[Path]) -> None:
+    """`shared` are the files that both the old and the new plugin imported."""
+    repository = baseline.repository
+    if todays := [f for f in shared if repository and f.resolve().is_relative_to(repository)]:
+        names = listed(map(shown, todays))
+        raise UsageError(f"{baseline.name} imports today's {names}, so it is not as it was.")
 
 
 def _git(folder: Path, failure: str, *words: str, index: Path | None = None) -> str:

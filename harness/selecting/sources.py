@@ -93,6 +93,11 @@ def changed(recorded: Digests) -> list[str]:
     return [file for file, digest in digests(recorded).items() if digest != recorded[file]]
 
 
+def shared_code(one: Digests, other: Digests) -> list[Path]:
+    shared = sorted(one.keys() & other.keys())
+    return [Path(file) for file in shared if file.endswith((".py", ".so", ".pyd"))]
+
+
 def _imports(path: Path) -> Iterator[tuple[int, str]]:
     """For each import, its leading dots and each module that it may load, as a relative path."""
     try:

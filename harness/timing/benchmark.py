@@ -11,6 +11,7 @@ from time import monotonic
 from harness import machine
 from harness.calling.messages import StoppedError
 from harness.checking.checker import Checker
+from harness.checking.connection import Use
 from harness.checking.suite import Suite
 from harness.events import Event, Progress, Stage
 from harness.results.records import Machine, Pictures
@@ -128,7 +129,8 @@ class _Benchmark:
         order = self._shuffler.sample(self._by_plugin, len(self._by_plugin))
         order = [(c, running) for c, own in order if (running := [m for m in own if m.running])]
         for candidate, measurements in order:
-            checker = Checker(self._suite, candidate.implementation, process % _PROCESSES_PER_GROUP)
+            use = Use(timed=True, number=process % _PROCESSES_PER_GROUP)
+            checker = Checker(self._suite, candidate.implementation, use)
             workers.callback(checker.close)
             for measurement in measurements:
                 measurement.checker = checker
@@ -154,7 +156,7 @@ class _Benchmark:
 
         def wants_round(measurement: Measurement, number: int) -> bool:
             samples = measurement.samples_of(process)
-            steps = sum(sample.steps * len(sample.seconds) for sample in samples)
+            steps = sum(sample.steps_in_all for sample in samples)
             wanted = number < _MOST_ROUNDS or (options.has_gate and steps < _STEPS_FOR_A_GATE)
             affordable = sum(sum(sample.seconds) for sample in samples) < share
             return measurement.running and (number < _FEWEST_ROUNDS or (wanted and affordable))

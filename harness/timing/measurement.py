@@ -63,12 +63,12 @@ class Measurement:
             most = min(_MOST_STEPS_PER_CALL, checker.suite.case(self.problem).steps)
             seconds = max(_LEAST_REFERENCE_SECONDS, checker.suite.options.budget)
             counts = calibration.step_counts(self.problem, most, seconds)
-        plenty = (
+        enough = (
             math.inf if checker.suite.options.has_gate else calibration.enough_steps(self.problem)
         )
         with self.awake():
             cold = checker.stage(self.case.with_steps(1), self._slot)
-            found = calibration.calibrate(checker, self.case, self._slot, counts, plenty)
+            found = calibration.calibrate(checker, self.case, self._slot, counts, enough)
             if not self.phases:
                 self.calibration, self.steps_per_call = found, found.steps_per_call
                 if found.one_step_will_do and not checker.suite.options.has_gate:

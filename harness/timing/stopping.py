@@ -45,9 +45,11 @@ def assess(
             times += map(statistics.step_time, rows.values())
     if not options.has_gate:
         if options.precision is None:
-            settled = all(map(_is_clear, speedups)) and all(t.margin <= _WIDEST / 2 for t in times)
+            settled = all(map(_is_precise_enough, speedups)) and all(
+                t.margin <= _WIDEST / 2 for t in times
+            )
             # On a noisy machine, knowing who wins and roughly by how much is worth less patience.
-            decided = bool(speedups) and all(map(_is_decided, speedups))
+            decided = bool(speedups) and all(map(_winner_is_known, speedups))
             return Assessment(settled, options.budget / 2 if decided else options.budget)
         settled = all(estimate.margin <= options.precision for estimate in times + speedups)
         return Assessment(settled, options.budget)
@@ -76,11 +78,11 @@ def rounds_suffice(measurements: Sequence[Measurement], baseline: str | None, pr
     return True
 
 
-def _is_decided(speedup: Estimate) -> bool:
+def _winner_is_known(speedup: Estimate) -> bool:
     return math.log1p(speedup.margin) <= abs(math.log(speedup.value)) / 2
 
 
-def _is_clear(speedup: Estimate) -> bool:
+def _is_precise_enough(speedup: Estimate) -> bool:
     """Nobody needs "about 300x slower" to 2%."""
     wanted = _SHARE_OF_THE_DIFFERENCE * abs(math.log(speedup.value))
     return speedup.margin <= min(max(wanted, _NARROWEST), _WIDEST)

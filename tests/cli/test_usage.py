@@ -55,7 +55,7 @@ from tests.support import HARNESS
     ],
 )
 def test_bad_usage_exits_2_with_one_sentence_before_any_work(command, monkeypatch, line, words):
-    monkeypatch.delattr("harness.checking.checker.Checker.start")
+    monkeypatch.delattr("harness.checking.connection.Connection.start")
     status, output, errors = command(*line.split())
     assert (status, output) == (2, "")
     assert words in errors

@@ -158,7 +158,8 @@ def test_compare_fits_80_columns_and_saves_raw_samples(command, plugin, tmp_path
     flags = [*QUICK_FLAGS[:-1], 2000, "--rows", 100, "--json", "out.json"]
     status, output, errors = command("compare", "--impl", path, *flags)
     assert status == 0
-    assert max(map(len, output.splitlines())) <= 80
+    # A command stays on one line, to be copied.
+    assert max(len(line) for line in output.splitlines() if "harness profile" not in line) <= 80
     assert "extrapolated to 2,000 steps" in output
     assert "\x1b" not in output + errors
     saved = json.loads((tmp_path / "out.json").read_text())

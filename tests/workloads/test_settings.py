@@ -141,7 +141,7 @@ def test_code_for_other_settings_is_told_which(trainer, command):
 
 def test_a_run_that_drifts_is_followed_and_every_step_judged(trainer, monkeypatch):
     monkeypatch.setattr(rounding, "_CONCLUSIVE_SHARE", 0)
-    monkeypatch.setattr(calibration, "_ENOUGH_IF_FOLLOWED_SECONDS", 1)
+    monkeypatch.setattr(calibration, "_ENOUGH_IF_STEPWISE_SECONDS", 1)
     late = trainer(before_step("lr *= 1 + 0.01 * (state.get('t') == 12)") | ONLY_TRAIN_STEP, "late")
     settings = UNPROBED | USUAL | {"steps": 16, "lr": 0.1}
     baseline, wrong = harness.compare(late, **settings).rows

@@ -105,7 +105,7 @@ class FunctionPlugin(Plugin):
     def plain(self, output: Any, depth: int) -> Tree:
         return outcomes.plain(output)
 
-    def unseen(self, arguments: Arguments, factor: float) -> Arguments:
+    def perturbed(self, arguments: Arguments, factor: float) -> Arguments:
         """As small a change as will do, since any other could break a precondition."""
         given = {key: value for key, value in arguments.items() if arrays(value)}
         salt = int(factor * 2**52)

@@ -32,7 +32,7 @@ _TRAINING: dict[str, Any] = {
 FUNCTIONS = {
     "train_step": Function(
         ("params", "X", "Y", "lr", "reg"),
-        settings=("activation", "output", "loss", "optimizer", STATE),
+        settings=(*(name for name in Model._fields if name != "batch"), STATE),
         **_TRAINING,
     ),
     "predict": Function(
@@ -43,7 +43,7 @@ FUNCTIONS = {
     "train": Function(
         ("params", "X", "Y", "lr", "reg", "steps"),
         fallback="train_step",
-        settings=("activation", "output", "loss", "batch", "optimizer", STATE),
+        settings=(*Model._fields, STATE),
         **_TRAINING,
     ),
 }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from harness.spec import STATE, Arguments, Loop, Traits
+from harness.workloads.network.model import model_of
 
 _STEPS_TAKEN = "harness_steps"
 
@@ -17,7 +18,7 @@ def choose(
         batch = None
     if function == "train" and "train" in named_settings:
         needed = {"batch", STATE} if batch else set()
-        if traits.get("optimizer", "sgd") != "sgd":
+        if model_of(traits).optimizer != "sgd":
             needed.add(STATE)
         if needed.issubset(named_settings["train"]):
             return Loop("train", _train_in_parts) if "steps_per_call" in traits else None

@@ -54,5 +54,5 @@ def model_of(given: Mapping[str, Any]) -> Model:
             f"The {loss} loss does not go with a {output} output; "
             f"it takes --output {', '.join(fitting[:-1])} or {fitting[-1]}."
         )
-    activation, optimizer = given.get("activation") or "tanh", given.get("optimizer") or "sgd"
-    return Model(activation, output, loss, given.get("batch"), optimizer)
+    chosen = {name: given[name] for name in Model._fields if given.get(name) is not None}
+    return Model(**chosen)._replace(output=output, loss=loss)

@@ -50,9 +50,9 @@ def _others(asked: Model, function: str, logistic: bool) -> Iterator[Model]:
     ends = [(output, loss) for output, losses in LOSSES_BY_OUTPUT.items() for loss in losses]
     optimizers = [asked.optimizer] if function == "predict" else OPTIMIZERS
     models = [
-        Model(activation, *end, asked.batch, optimizer)
-        for activation, end, optimizer in product(ACTIVATIONS, ends, optimizers)
-        if not logistic or (activation, *end) == asked[:3]
+        asked._replace(activation=activation, output=output, loss=loss, optimizer=optimizer)
+        for activation, (output, loss), optimizer in product(ACTIVATIONS, ends, optimizers)
+        if not logistic or (activation, output, loss) == asked[:3]
     ]
     yield from sorted(models, key=lambda model: len(_changes(asked, model)))[1:]
 

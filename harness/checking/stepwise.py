@@ -17,8 +17,8 @@ from harness.spec import Case, Expected, Observation
 from harness.trees import Floats, Tree, identical, map_arrays, widened
 
 
-def follow(checker: Checker, case: Case, slot: int) -> bool:
-    """Whether calls of the staged case can be judged from now on."""
+def check_step_by_step(checker: Checker, case: Case, slot: int) -> bool:
+    """Check each step, and keep the end as the answer to the whole call. False if that fails."""
     spec = checker.suite.spec
     if not (expect_step := spec.step_by_step_reference(case)):
         return False
@@ -32,8 +32,8 @@ def follow(checker: Checker, case: Case, slot: int) -> bool:
         (value,) = checker.session.call(slot, request).outputs
         judgement, expected = judge_nearest(function, case, expected, value)
         if judgement.mismatch:
-            lost = rounding.lost_digits(case, expected, value) if judgement.well_formed else None
-            if lost is not None and lost <= checker.verdict(case.function).lost_digits + 1:
+            known = checker.verdict(case.function).lost_digits
+            if judgement.well_formed and rounding.loses_no_more(case, expected, value, known):
                 return False  # It may be only rounding, which takes a fresh call to tell.
             mismatch = f"in step {step + 1:,}, from its own last result: {judgement.mismatch}"
             output = value if judgement.well_formed else None
@@ -44,7 +44,7 @@ def follow(checker: Checker, case: Case, slot: int) -> bool:
     # Code whose rounding varies between calls could drift in any later one.
     if not identical(first, again) or judge(function, case, end, first).mismatch:
         return False
-    checker.note_followed(case, end)
+    checker.set_stepwise_answer(case, end)
     return True
 
 
