@@ -1,4 +1,6 @@
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -43,6 +45,15 @@ def scratch_cache_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def repeatable_seeds(monkeypatch):
+    """Each run that is given no seed still gets a new one."""
+    seeds = count(1)
+    monkeypatch.setattr(
+        "harness.keywords.secrets", SimpleNamespace(randbelow=lambda _: next(seeds))
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -31,7 +31,7 @@ def test_the_tutorial(tmp_path):
     path.write_text(first)
     assert harness.check(path, seed=0).rows[0].failure.cause in text
     path.write_text(re.sub(r" +dW = .*\n", lambda _: fix, first))
-    assert harness.check(path).ok
+    assert harness.check(path, dtype="float32").ok
     assert harness.compare(path, **QUICK).rows[1].samples
 
 

@@ -21,7 +21,7 @@ from tests.faulty.wrong import PENALTY, TANH
     ],
 )
 def test_a_broken_file_is_reported_in_its_authors_terms(plugin, edits, words):
-    results = harness.check(plugin(edits))
+    results = harness.check(plugin(edits), function="predict", dtype="float32")
     assert results.exit_status == 1
     assert words in results.rows[0].detail
 
@@ -32,7 +32,7 @@ def test_a_folder_is_one_table_named_by_relative_path(plugin, tmp_path):
         (tmp_path / student / "helper.py").write_text("")
         plugin(edits, "import helper").rename(tmp_path / student / "mlp.py")
     (tmp_path / "empty.py").write_text("")
-    results = harness.check(tmp_path, function="train_step")
+    results = harness.check(tmp_path, function="train_step", dtype="float32")
     statuses = {row.name: row.status for row in results.rows}
     assert statuses == {"alice/mlp.py": "right", "bob/mlp.py": "wrong", "empty.py": "raised"}
 
