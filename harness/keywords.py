@@ -79,7 +79,10 @@ def make_suite(
     taken = {"pictures", *(name for name, _, _ in Options.flags(command))}
     for name in sorted(given.keys() - taken):
         # These would change what the answer means. The others are harmless where they are unused.
-        if name in ("simulate", "threshold", "at_least", "against") and given[name]:
+        if (
+            name in ("simulate", "threshold", "at_least", "against", "sizes", "vary")
+            and given[name]
+        ):
             raise unknown_option(name, command, record)
         del given[name]
     given.setdefault("seed", secrets.randbelow(10**6))

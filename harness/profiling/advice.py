@@ -1,10 +1,9 @@
 """The causes that a profile's measurements support, each with its evidence and its remedy."""
 
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import NamedTuple
 
-from harness.profiling.records import Line, Profile, Widening
+from harness.profiling.records import Line, Profile, Widening, file_name
 from harness.prose import counted, listed
 from harness.report.units import duration, figure, size
 
@@ -41,7 +40,7 @@ def threads_cost(profile: Profile) -> float:
 
 
 def place(line: Line | Widening) -> str:
-    return f"{Path(line.file).name}:{line.number}"
+    return f"{file_name(line.file)}:{line.number}"
 
 
 def _share(lines: Iterable[Line]) -> float:

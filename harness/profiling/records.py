@@ -1,8 +1,14 @@
 """What profiling found, as plain data. Figures are for one step, or one call if it has no steps."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from harness.results.records import ProblemInfo, Verdict
+
+
+def file_name(file: str) -> str:
+    path = Path(file)
+    return "cell" if path.stem.isdigit() else path.name  # Jupyter numbers its cells' files.
 
 
 @dataclass(frozen=True)

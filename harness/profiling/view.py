@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from rich import box
 from rich.console import Console
@@ -10,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from harness.profiling.advice import causes, place
-from harness.profiling.records import Line, Profile
+from harness.profiling.records import Line, Profile, file_name
 from harness.prose import counted, listed, printable
 from harness.report.units import duration, figure, size
 from harness.results.records import Status
@@ -85,7 +84,7 @@ def _lines_table(profile: Profile) -> Table:
     lines = _shown(profile)
     one_file = len({line.file for line in lines}) == 1
     table = _table("Share", "Time", "Runs", "Allocates", "Line")
-    table.add_column(_text(Path(lines[0].file).name if one_file else "Source"), overflow="fold")
+    table.add_column(_text(file_name(lines[0].file) if one_file else "Source"), overflow="fold")
     for line in lines:
         table.add_row(
             f"{line.share:.0%}",

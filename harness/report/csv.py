@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.report import across, findings, units
 from harness.report.summary import figures_by_function, function_verdict
-from harness.results.records import Results, Row
+from harness.results.records import Results, Row, Status, Verdict
 from harness.results.statistics import Estimate, Summary, summarise
 from harness.results.verdicts import telling_error
 
@@ -50,8 +50,8 @@ def render_sheet(results: Results) -> str:
                 record[f"{function} interval"] = (
                     units.ends(ratio) if ratio and ratio.bounded else None
                 )
-        lines = findings.explanation(row)
-        reasons = [text for label, text in lines if label == "cause"] or [row.detail]
+        failed = [found for found in row.functions.values() if found.status.failed]
+        reasons = dict.fromkeys(map(_reason, failed)) or [_reason(row)]
         sheet.append(record | {"reason": "; ".join(reasons)})
     sheet += [
         {"implementation": name, "verdict": "left out", "reason": reason}
@@ -62,6 +62,11 @@ def render_sheet(results: Results) -> str:
     writer.writerow({key: _inert(key) for key in sheet[0]})
     writer.writerows({key: _inert(value) for key, value in each.items()} for each in sheet)
     return buffer.getvalue()
+
+
+def _reason(found: Row | Verdict) -> str:
+    cause = found.failure and found.failure.cause
+    return cause if cause and found.status is Status.WRONG else found.detail
 
 
 def records(results: Results) -> Iterator[dict[str, object]]:

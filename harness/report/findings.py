@@ -64,6 +64,8 @@ def per(comparison: Comparison) -> str:
 def verdict(row: Row, function: str | None = None) -> str:
     """Of the plugin, or of one of its functions."""
     own = row.functions[function] if function else row
+    if function and row.functions[function].missing:
+        return "missing"
     if own.status is Status.TOO_SLOW:
         return "right, too slow" if row.probed else "not probed, too slow"
     if own.status is not Status.RIGHT:

@@ -103,17 +103,21 @@ def _who_is_fastest(results: Results, comparison: Comparison) -> list[str]:
     summaries = statistics.summarise(results, comparison)
     if len(summaries) < 2:
         return []
-    first, second = (row for name in list(summaries)[:2] if (row := comparison.row(name)))
-    lead = statistics.speedup(first, second, comparison.problem.steps or 1)
-    unclear = lead.spans_one
-    if unclear and len(summaries) == 2:
-        return [f"{first.name} and {second.name} show no clear difference."]
+    first, second, *rest = (row for name in summaries if (row := comparison.row(name)))
+    steps = comparison.problem.steps or 1
+    lead = statistics.speedup(first, second, steps)
+    tied = [first]
+    if unclear := lead.spans_one:
+        tied += [second, *(row for row in rest if statistics.speedup(first, row, steps).spans_one)]
+    leaders = listed(row.name for row in tied)
+    if len(tied) == len(summaries):
+        return [f"{leaders} show no clear difference."]
     if first.name == results.baseline and len(summaries) == 2:
         return [f"{second.name} is {units.roughly(lead.inverse())} than {first.name}."]
     opening = f"{first.name} is fastest: {units.roughly(lead)} the speed of {second.name}"
     joint = ", and {} that of"
     if unclear:
-        opening = f"{first.name} and {second.name} are fastest, with no clear difference"
+        opening = f"{leaders} are fastest, with no clear difference"
         joint = ", at {} the speed of"
     ratio = summaries[first.name].speedup
     if ratio and not ratio.spans_one and second.name != results.baseline:

@@ -42,14 +42,18 @@ def sheet(results: Results) -> Table | None:
 
     def cell(row: Row, function: str) -> Cell:
         if found := figures.get((row.name, function)):
-            return _brief(results, row.name, found)
+            return _brief(results, row.name, found, if_no_difference="passed")
         return Cell(function_verdict(row, function))
 
     cells = [
         [Cell(row.name), Cell(findings.verdict(row)), *(cell(row, name) for name in functions)]
         for row in rows
     ]
-    notes = [f"A figure means that it passed. {_brief_note(results)}"] if figures else []
+    notes = (
+        [f"A figure means that it passed. {_brief_note(results, 'passed alone')}"]
+        if figures
+        else []
+    )
     return Table(SHEET, ["implementation", "verdict", *functions], cells, notes, text_columns=2)
 
 
@@ -60,9 +64,7 @@ def fits_a_sheet(results: Results) -> bool:
 
 
 def function_verdict(row: Row, function: str) -> str:
-    if function not in row.functions:
-        return ""
-    return "missing" if row.functions[function].missing else findings.verdict(row, function)
+    return findings.verdict(row, function) if function in row.functions else ""
 
 
 def figures_by_function(results: Results) -> dict[tuple[str, str], Summary]:
@@ -159,17 +161,17 @@ def _time(found: Summary) -> Cell:
     return Cell(units.duration(found.step.value), found.step.value)
 
 
-def _brief(results: Results, name: str, found: Summary) -> Cell:
+def _brief(results: Results, name: str, found: Summary, if_no_difference: str = "unclear") -> Cell:
     if not (ratio := found.speedup):
         return Cell(_time(found).text, 1.0 if name == results.baseline else None)
     if ratio.spans_one:
-        return Cell("unclear", ratio.value)
+        return Cell(if_no_difference, ratio.value)
     text = units.times(ratio.value, digits=2)
     return Cell(f"~{text}" if units.lopsided(ratio) else text, ratio.value)
 
 
-def _brief_note(results: Results) -> str:
+def _brief_note(results: Results, if_no_difference: str = "unclear") -> str:
     return (
         f"Speed-ups are over {results.baseline}, whose own time is given. "
-        "~ marks a wide 95% interval, and unclear one that includes 1x."
+        f"~ marks a wide 95% interval, and {if_no_difference} one that includes 1x."
     )

@@ -30,7 +30,8 @@ def judge(
     if threshold is not None and slowdown.value > 1 + threshold:
         verdict, failed = "regression", True
     elif at_least is not None and speedup.low < at_least:
-        verdict, failed = "not surely fast enough", True
+        verdict = "not fast enough" if speedup.high < at_least else "not surely fast enough"
+        failed = True
     elif threshold is not None and slowdown.high > 1 + threshold:
         verdict = "inconclusive"
     elif not slowdown.clear:

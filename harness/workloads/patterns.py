@@ -10,6 +10,7 @@ from harness.spec import Case, Observation
 from harness.trees import Tree, leaves
 
 _UNEXPLAINED_SHARE = 2e-3
+_CASES_TO_SHOW_A_LIMIT = 3
 
 
 @np.errstate(all="ignore")
@@ -101,15 +102,16 @@ def scope(
             for case in wrong
         ):
             return f"it fails only on the cases with {' or '.join(sorted(kinds))}"
-    found = []
+    found: list[str | None] = []
     if not {case.dtype for case in wrong} & {case.dtype for case in right}:
         found.append(f"it fails only in {wrong[0].dtype}")
     for name, measure in measures.items():
         good, bad = [measure(case) for case in right], [measure(case) for case in wrong]
         if min(bad) > max(good):
-            found.append(
-                f"it is right with {name} up to {max(good):,}, and fails from {min(bad):,}"
-            )
+            claim = f"it is right with {name} up to {max(good):,}, and fails from {min(bad):,}"
+            # A case or two may pass by luck, as where a unit is dead.
+            near = sum(2 * value > max(good) for value in good)
+            found.append(claim if near >= _CASES_TO_SHOW_A_LIMIT else None)
         elif max(bad) < min(good):
             found.append(
                 f"it fails with {name} up to {max(bad):,}, and is right from {min(good):,}"

@@ -52,6 +52,8 @@ WRONG_SETTINGS = [
     variant("dead_units_pass", ASSIGNMENT, {"a > 0": "a >= 0"}, "slope is 1 at dead units"),
     variant("dead_units_with_adam", USUAL, {"a > 0": "a >= 0"}, "slope is 1 at dead units"),
     variant("slope_1_at_0", ASSIGNMENT, {"a > 0": "z >= 0"}, "slope at exactly 0 is 1"),
+    variant("momentum_updated_weights", ASSIGNMENT, {"@ W.T": "@ stepped[-1][0].T"}, "updated"),
+    variant("adam_updated_weights", USUAL, {"@ W.T": "@ stepped[-1][0].T"}, "already updated"),
     variant("relu_slope_is_a", REGRESSION, {"a > 0": "a"}, "taken as a, not"),
     variant(
         "leaky",

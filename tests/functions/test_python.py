@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import harness
+from harness.report import csv
 from harness.testing import checks
 
 QUICK = {"budget": 0.05, "processes": 2, "probes": False}
@@ -148,3 +149,27 @@ def test_a_library_gets_its_own_arrays(library):
     rival = with_jax if library == "jax" else with_torch
     results = harness.compare(rival, reference=slow, inputs=inputs, size=50, **QUICK)
     assert results.ok and results.rows[1].phases[0].upload > 0
+
+
+def test_a_cause_claims_no_more_than_its_cases_show():
+    def from_the_second(x):
+        return np.maximum.accumulate(np.r_[x[1], x])[1:]
+
+    def from_zero(x):
+        return np.maximum.accumulate(np.r_[0.0, x])[1:]
+
+    results = harness.check(
+        [from_the_second, from_zero],
+        reference=lambda x: np.maximum.accumulate(x),
+        inputs=lambda n, rng: rng.normal(size=n),
+        seed=1,
+    )
+    raising, data_bound = (row.failure.cause for row in results.rows)
+    assert raising == "where it does not raise, the result is wrong only in the first value"
+    assert data_bound.endswith("of them in these cases")
+    assert "IndexError" in csv.render_sheet(results)
+
+
+def test_a_sweeps_options_are_refused_elsewhere():
+    with pytest.raises(harness.UsageError, match="--sizes is not an option of compare"):
+        harness.compare("numpy", sizes=[10, 100])

@@ -123,3 +123,9 @@ def test_rounds_that_lost_their_core_to_another_program_are_set_aside(
     ]
     found = statistics.speedup(replace(row, samples=samples), timed_row("b", 1.0, spread=0))
     assert found.value == pytest.approx(wanted)
+
+
+def test_every_plugin_that_ties_for_the_lead_is_named():
+    rows = [timed_row(name, 1.0, np.random.default_rng(0)) for name in "abc"]
+    results = results_of(comparison_of(timed_row("numpy", 9.0), *rows))
+    assert outcome.answer(results)[1].startswith("a, b and c are fastest")

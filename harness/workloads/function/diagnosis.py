@@ -49,6 +49,8 @@ def diagnose(
                 causes.append(cause)
         if not causes and (cause := _narrow_arithmetic(compared, ordinary, observe, exact)):
             causes.append(cause)
+    if causes and wrong[0].raised:
+        causes[0] = f"where it does not raise, {causes[0]}"
     return "; ".join([*causes, *_sizes(ordinary)]) or None
 
 

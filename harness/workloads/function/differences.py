@@ -106,6 +106,8 @@ def _end(wrong: Sequence[Floats], thing: str) -> str | None:
     for end, counts in [("last", tails), ("first", heads)]:
         count = max(counts)
         if sum(length >= 4 * count for length in lengths) >= (3 if counts.count(count) > 1 else 5):
+            if counts.count(count) < len(counts) / 4:  # How far it reaches depends on the data.
+                return f"the {end} {thing}s, up to {count:,} of them in these cases"
             return f"the {end} {thing}" if count == 1 else f"the {end} {count:,} {thing}s"
     return None
 

@@ -166,6 +166,7 @@ class FunctionPlugin(Plugin):
             name
             for name, value in getattr(holder, "__dict__", {}).items()
             if (inner := python_function(value)) and inner.__code__.co_filename == file
+            if name not in self.interface.functions
         ]
         return f"; to take another, write --impl {self._source.name}:{own[-1]}" if own else ""
 

@@ -41,7 +41,7 @@ _MEASURES = {
     "inputs": lambda case: _layers(case)[0],
     "classes": lambda case: _layers(case)[-1],
     "hidden layers": lambda case: len(_layers(case)) - 2,
-    "hidden widths": lambda case: max(_layers(case)[1:-1], default=1),
+    "hidden widths": lambda case: max(_layers(case)[1:-1], default=0),
     "widths": lambda case: max(_layers(case)),
     "steps": lambda case: case.steps,
 }

@@ -11,7 +11,7 @@ import numpy as np
 from harness.spec import Case
 from harness.trees import Floats, Tree, arrays, widened
 from harness.workloads.network.model import Model
-from harness.workloads.network.reference import FUNCTIONS, SLOPES, Network, Params
+from harness.workloads.network.reference import FUNCTIONS, SLOPES, Network, Params, Run
 from harness.workloads.network.slopes import WRONG_SLOPES
 
 _LIMITS = [2**power for power in range(1, 11)]
@@ -65,6 +65,17 @@ class _UpdatedWeights(Network):
             stepped.append((descended - lr * reg * W / len(X), b - lr * delta.mean(axis=1)))
             delta = (stepped[-1][0] if self._penalised else descended) @ delta * self.slope(inputs)
         return stepped[::-1]
+
+    def step(self, run: Run, X: Floats, Y: Floats, lr: float, reg: float) -> Run:
+        if self.model.optimizer == "sgd":
+            return super().step(run, X, Y, lr, reg)
+        # Each pass gets one more layer's update as the plugin has it, from the last layer down.
+        after, right = run, Network(self.model, self.early_epsilon)
+        for _ in run.params:
+            updated = [W for W, _ in after.params]
+            network = _with(right, backward=lambda layer, _, delta, Ws=updated: Ws[layer] @ delta)
+            after = network.step(run, X, Y, lr, reg)
+        return after
 
 
 class _SkippedBias(Network):
