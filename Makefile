@@ -11,7 +11,8 @@ compare: $(VENV)/.installed
 test: $(VENV)/.installed-test
 	@# The tests start hundreds of processes, and some of them may not write bytecode.
 	@$(BIN)/python -m compileall -q harness implementations
-	$(BIN)/python -m pytest -n 4 --dist loadfile $(ARGS)
+	@# BLAS's threads would only fight the other tests for the cores.
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 4 --dist loadfile $(ARGS)
 
 benchmark: $(VENV)/.installed
 	$(BIN)/python -m pytest --benchmark-only $(ARGS)

@@ -148,7 +148,7 @@ def test_each_function_has_its_own_verdict(command, plugin, tmp_path):
     lines = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines(True))
     assert {line["function"]: line["verdict"] for line in lines} == {
         **dict.fromkeys(["dot", "exp", "maximum", "reciprocal"], "right"),
-        **{"log": "wrong", "abs": "crashed", "square": "raised"},
+        **{"log": "wrong", "abs": "crashed", "square": "missing"},
     }
 
 

@@ -103,7 +103,8 @@ def test_an_edit_to_a_distant_jitted_helper_takes_effect_and_no_cache_is_left(tm
     assert not list(tmp_path.rglob("__pycache__"))
 
 
-def test_a_child_that_is_forked_while_threads_are_in_a_call_runs(tmp_path):
+def test_a_child_that_is_forked_while_threads_are_in_a_call_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
     source = """
 import os, signal, threading, numpy as np, harness
 model = harness.load("python", "logistic")
