@@ -1,4 +1,4 @@
-"""What this machine is, and how much it can hold."""
+"""What this machine is, and its cores and GPUs."""
 
 import math
 import os
@@ -6,16 +6,13 @@ import platform
 import shutil
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-import numpy as np
 import psutil
 
-from harness.errors import UsageError
 from harness.results.records import Machine
 
 THREAD_VARIABLES = (
@@ -40,7 +37,7 @@ _CGROUP = Path("/sys/fs/cgroup")
 
 def cores() -> int:
     """The cores that this process may use, within a container's quota too."""
-    quota, _, period = _cgroup("cpu.max").partition(" ")
+    quota, _, period = read_cgroup("cpu.max").partition(" ")
     if quota.isdigit():
         return min(_visible_cores(), math.ceil(int(quota) / int(period)))
     return _visible_cores()
@@ -89,35 +86,8 @@ def describe_machine(threads: int | None = None) -> Machine:
     )
 
 
-def free_memory() -> int:
-    """Physical memory that may still be used, within a container's cap too."""
-    limits = [psutil.virtual_memory().available]
-    if (cap := _cgroup("memory.max")).isdigit():
-        # The page cache counts as used, but is given up on demand.
-        used = dict(line.split() for line in _cgroup("memory.stat").splitlines())
-        limits.append(int(cap) - int(used.get("anon", 0)) - int(used.get("shmem", 0)))
-    return int(min(limits))
-
-
-def _cgroup(name: str) -> str:
+def read_cgroup(name: str) -> str:
     return (_CGROUP / name).read_text().strip() if (_CGROUP / name).exists() else ""
-
-
-def _free_address_space() -> float:
-    """What `ulimit -v` leaves this process."""
-    if sys.platform == "linux":
-        process = psutil.Process()
-        if (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-            return max(0, cap - process.memory_info().vms)
-    return math.inf
-
-
-def require_memory(needed: int, what: str) -> None:
-    if needed > (free := min(free_memory(), _free_address_space())):
-        raise UsageError(
-            f"{what} needs about {needed / 1e9:,.1f} GB of memory and this machine has "
-            f"{free / 1e9:,.1f} GB free; choose a smaller problem."
-        )
 
 
 def core_waits() -> dict[str, float]:
@@ -129,35 +99,10 @@ def core_waits() -> dict[str, float]:
     return waits
 
 
-def peak_memory() -> int | None:
-    """The most memory that this process has had resident, if the system tells."""
-    if sys.platform == "linux":
-        # Here getrusage would count the parent's memory too.
-        peak = _proc_field("/proc/self/status", "VmHWM")
-        return int(peak.split()[0]) * 1024 if peak else None
-    if sys.platform == "win32":
-        return int(psutil.Process().memory_info().peak_wset)
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
-def copy_rate(bytes_moved: int) -> float:
-    """Bytes read and written a second, by a plain copy with this much traffic."""
-    source = np.ones(max(1, bytes_moved // 2), np.uint8)
-    target = source.copy()
-    seconds = []
-    for _ in range(15):
-        start = time.perf_counter()
-        np.copyto(target, source)
-        seconds.append(time.perf_counter() - start)
-    return 2 * source.nbytes / float(np.median(seconds))
-
-
 def _cpu_name() -> str:
-    if sys.platform == "linux" and (name := _proc_field("/proc/cpuinfo", "model name")):
+    if sys.platform == "linux" and (name := read_proc_field("/proc/cpuinfo", "model name")):
         # Virtual machines give many generations of CPU one name.
-        family, model = (_proc_field("/proc/cpuinfo", key) for key in ("cpu family", "model"))
+        family, model = (read_proc_field("/proc/cpuinfo", key) for key in ("cpu family", "model"))
         return f"{name} (family {family}, model {model})"
     if sys.platform == "darwin":  # There `platform` calls every Apple chip "arm".
         command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
@@ -165,7 +110,7 @@ def _cpu_name() -> str:
     return platform.processor() or platform.machine()
 
 
-def _proc_field(path: str, key: str) -> str:
+def read_proc_field(path: str, key: str) -> str:
     pairs = (line.partition(":") for line in Path(path).read_text().splitlines())
     return next((value.strip() for name, _, value in pairs if name.strip() == key), "")
 

@@ -1,3 +1,4 @@
+import signal
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
@@ -7,6 +8,12 @@ import pytest
 from tests.faulty.edits import END, Variant
 
 BENCHMARKS = Path(__file__).parent / "benchmarks"
+
+
+def pytest_configure(config):
+    """A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt."""
+    if not hasattr(config, "workerinput"):
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from harness import machine
+from harness import memory
 from harness.calling.launch import PluginProcess
 from harness.calling.messages import Opened, StoppedError
 
@@ -27,7 +27,7 @@ class Pool:
         self._reusing = False
         self._waiting: dict[Hashable, tuple[Started, int]] = {}
         self._lock = threading.Lock()
-        self._room = _SHARE_OF_MEMORY * machine.free_memory()
+        self._room = _SHARE_OF_MEMORY * memory.free_memory()
 
     def reuse_workers(self) -> None:
         """Until this is called, `put` closes every worker that it is given."""

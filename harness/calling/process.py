@@ -17,7 +17,7 @@ from typing import IO, Any, Generic, TypeVar, cast
 
 import psutil
 
-from harness import machine
+from harness import memory
 from harness.calling import pickling
 from harness.calling.forking import Forked
 from harness.calling.messages import StoppedError
@@ -80,7 +80,7 @@ class Worker(Generic[Served]):
         self.printed = 0
         self.idle = True
         """False if its last request was cut short."""
-        self._memory_limit = 0.8 * machine.free_memory()
+        self._memory_limit = 0.8 * memory.free_memory()
 
         pipe = subprocess.PIPE
         self._guard = (

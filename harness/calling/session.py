@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from harness import machine
+from harness import machine, memory
 from harness.calling import numba_cache, shortcuts
 from harness.calling.audit import Audit, checksums
 from harness.calling.importing import Importer
@@ -142,7 +142,7 @@ class Session:
 
     def usage(self) -> Usage:
         return Usage(
-            machine.peak_memory(),
+            memory.peak_memory(),
             self._plugin.peak_device_memory(),
             threading.active_count() - 1,
             len(psutil.Process().children(recursive=True)),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from statistics import median
 
 from harness.calling.messages import StoppedError
-from harness.checking import races
+from harness.checking import leaks, races
 from harness.checking.checker import PROBE_SLOT, Checker
 from harness.checking.connection import Use
 from harness.checking.explaining import explained, smallest_failure
@@ -195,7 +195,7 @@ def _probe(checker: Checker, name: str, pace: Pace, simulated: bool) -> Function
             largest = max((seen.case for seen in probing.seen), key=lambda case: case.cost)
             checker.stage(largest)
             races.look_for_race(checker, largest, PROBE_SLOT, pace.forecast(largest))
-            races.look_for_leaks(checker, probing.seen[0].case.with_steps(1))
+            leaks.look_for_leaks(checker, probing.seen[0].case.with_steps(1))
         verdict = checker.verdict(name)
     except StoppedError as stop:
         stop = smallest_failure(checker, stop, probing.seen)

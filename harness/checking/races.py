@@ -1,16 +1,13 @@
-"""Races and leaks, which show only when one call is made again and again."""
+"""Races, which show only when one call is made again and again."""
 
-from harness import machine
-from harness.calling.messages import Request, StoppedError
-from harness.checking.checker import PROBE_SLOT, Checker
-from harness.results.records import Status
+from harness.calling.messages import Request
+from harness.checking.checker import Checker
 from harness.spec import Case
 
 _ROUND_SECONDS, _MOST_SECONDS, _MOST_ROUNDS = 0.01, 0.6, 60
 # Threads that have run side by side for this long have had their chance to collide.
 _OVERLAP_SECONDS = 0.03
 _SLOW_CALL_SECONDS = 0.25
-_LEAK_ROUNDS, _LEAK_CALLS = 4, 30
 
 
 def look_for_race(checker: Checker, case: Case, slot: int, call_seconds: float) -> None:
@@ -27,24 +24,3 @@ def look_for_race(checker: Checker, case: Case, slot: int, call_seconds: float) 
         one_thread = not elsewhere and other_threads < 0.01 * spent
         if one_thread or overlap > _OVERLAP_SECONDS or spent > _MOST_SECONDS:
             return
-
-
-def look_for_leaks(checker: Checker, case: Case) -> None:
-    """A pool of any size is legal. Threads or processes that grow with the calls are a leak."""
-    usage = checker.session.usage()
-    counts = [usage.threads + usage.children]
-    if counts[0] <= 16 + 2 * machine.cores():
-        return
-    checker.stage(case)
-    for _ in range(_LEAK_ROUNDS):
-        for _ in range(_LEAK_CALLS):
-            checker.run(case, PROBE_SLOT)
-        usage = checker.session.usage()
-        counts.append(usage.threads + usage.children)
-        if counts[-1] <= counts[-2]:
-            return
-    kind = "threads" if usage.threads > usage.children else "child processes"
-    checker.current = None
-    raise StoppedError(
-        Status.WRONG, f"its calls left {counts[-1]} {kind} running, and more with further calls"
-    )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Protocol
 
-from harness import machine
+from harness import machine, memory
 from harness.checking.plugin import Check, check_plugin
 from harness.checking.suite import Suite
 from harness.events import Event, Progress, Stage
@@ -36,7 +36,7 @@ class Local:
     def require_memory(self, suite: Suite, plugins: int) -> None:
         # The parent holds the data too, and makes it in a wider type.
         needed = sum(problem.memory for problem in suite.problems) * (plugins + 1)
-        machine.require_memory(needed, f"{suite.problems[0].name} ({suite.problems[0].label})")
+        memory.require_memory(needed, f"{suite.problems[0].name} ({suite.problems[0].label})")
 
     def check(
         self, suite: Suite, candidates: Sequence[Candidate], earlier: Mapping[str, Check]

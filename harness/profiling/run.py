@@ -8,7 +8,7 @@ from functools import cache
 from statistics import median
 from typing import cast
 
-from harness import machine
+from harness import machine, memory
 from harness.calling.messages import StoppedError
 from harness.calling.process import Worker
 from harness.checking.checker import Checker
@@ -42,7 +42,7 @@ class _ProfilingChecker(Checker):
 def profile_all(suite: Suite, candidates: list[Candidate], progress: Progress) -> list[Profile]:
     """Each candidate on each of the suite's problems, in a process of its own."""
     for problem in suite.problems:
-        machine.require_memory(3 * problem.memory, f"{problem.name} ({problem.label})")
+        memory.require_memory(3 * problem.memory, f"{problem.name} ({problem.label})")
     suite.require_feasible()
     suite.spec.before_timing()
     profiles = []
@@ -171,14 +171,15 @@ def _ceilings(suite: Suite) -> Iterator[Callable[[Profile, Case], Profile]]:
     """Gives a function that adds the ceilings to a profile. Each is measured once."""
     environment = machine.worker_environment(threads=1)
     with closing(Worker(Ceilings, environment, math.inf, suite.cancelled)) as worker:
-        arithmetic, memory = cache(worker.remote.arithmetic), cache(worker.remote.memory)
+        arithmetic, bandwidth = cache(worker.remote.arithmetic), cache(worker.remote.memory)
 
         def with_ceilings(found: Profile, case: Case) -> Profile:
             if found.verdict.status is not Status.RIGHT or found.device:
                 return found
             ceilings = []
             if found.data:
-                ceilings.append(Ceiling("memory", found.data, memory(int(found.data), found.cores)))
+                rate = bandwidth(int(found.data), found.cores)
+                ceilings.append(Ceiling("memory", found.data, rate))
             if case.flops:
                 dtype = "float32" if case.dtype == "float32" else "float64"
                 ceilings.append(Ceiling("arithmetic", case.flops, arithmetic(dtype, found.cores)))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from time import monotonic
 
-from harness import machine
+from harness import machine, memory
 from harness.calling.messages import StoppedError
 from harness.checking.checker import Checker
 from harness.checking.connection import Use
@@ -68,7 +68,7 @@ def time_plugins(
                 found[name] = _joined(found[name], timing) if name in found else timing
         pictures = pictures or benchmark.pictures
     here = machine.describe_machine(suite.options.threads)
-    rates = [machine.copy_rate(p.bytes_moved) if p.bytes_moved else None for p in suite.problems]
+    rates = [memory.copy_rate(p.bytes_moved) if p.bytes_moved else None for p in suite.problems]
     return [ProblemTimings(here, *parts) for parts in zip(merged, rates, pictures, strict=True)]
 
 

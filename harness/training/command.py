@@ -10,7 +10,7 @@ from harness.errors import UsageError
 from harness.events import Event, Progress, Stage
 from harness.files import write_atomically
 from harness.keywords import make_suite
-from harness.machine import require_memory
+from harness.memory import require_memory
 from harness.prose import counted, listed, printable
 from harness.report import findings
 from harness.report.units import duration

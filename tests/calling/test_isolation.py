@@ -97,7 +97,7 @@ def test_no_process_outlives_the_harness(plugin, tmp_path, words, sent):
 
 
 def test_a_plugin_that_eats_memory_is_stopped(plugin, monkeypatch):
-    monkeypatch.setattr("harness.machine.free_memory", lambda: 400 * 2**20)
+    monkeypatch.setattr("harness.memory.free_memory", lambda: 400 * 2**20)
     eats = before_step("import time", "held = np.ones(2**26)", "time.sleep(60)")
     assert harness.check(plugin(eats)).rows[0].status == "out of memory"
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from harness.errors import UsageError
-from harness.machine import require_memory
+from harness.memory import require_memory
 from harness.paths import expanded
 from harness.trees import Floats
 from harness.workloads.network.csv_table import Table, tidy
