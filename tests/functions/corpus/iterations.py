@@ -104,7 +104,7 @@ class Smoothing:
         return np.array(smooth)
 
     def wrong_start(x, alpha):
-        r"""only in the first \d+ values"""
+        r"""only in the first (\d+ values|values, up to)"""
         return Smoothing.reference(np.r_[np.float32(0), x], alpha)[1:]
 
 
