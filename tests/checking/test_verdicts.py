@@ -29,9 +29,9 @@ def row_of(path, *workload, **keywords):
 
 
 def test_a_slow_first_call_is_not_taken_for_the_pace(plugin):
-    compiles = "import functools, time\ncompile_once = functools.cache(lambda: time.sleep(1.2))"
+    compiles = "import functools, time\ncompile_once = functools.cache(lambda: time.sleep(2.4))"
     path = plugin(in_predict("compile_once()", "P *= len(X) < 4000"), compiles)
-    assert row_of(path, timeout=2, **PREDICTING).status == "wrong"
+    assert row_of(path, timeout=4, **PREDICTING).status == "wrong"
 
 
 def test_the_timeout_covers_one_call_and_not_several(plugin):

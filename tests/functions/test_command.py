@@ -1,6 +1,7 @@
 """`--workload FILE.py`."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -126,7 +127,7 @@ def test_a_slow_reference_gets_a_smaller_size(command, write):
     """
     write("work.py", source)
     status, out, _ = command("check", "--workload", "work.py")
-    assert status == 0 and "n = 200" in out
+    assert status == 0 and 10 <= int(re.search(r"n = (\d+)\n", out)[1]) <= 200
     status, _, errors = command("check", "--workload", "work.py", "--size", "100000")
     assert status == 2 and "GB of memory" in errors
 

@@ -173,3 +173,15 @@ def test_a_cause_claims_no_more_than_its_cases_show():
 def test_a_sweeps_options_are_refused_elsewhere():
     with pytest.raises(harness.UsageError, match="--sizes is not an option of compare"):
         harness.compare("numpy", sizes=[10, 100])
+
+
+def test_one_slow_call_of_the_reference_does_not_shrink_the_sizes():
+    def interrupted_once(x, seen=set()):  # noqa: B006
+        if len(x) > 200 and not seen:
+            seen.add(time.sleep(0.1))
+        return x + 1
+
+    results = harness.check(
+        lambda x: 1 + x, reference=interrupted_once, inputs=lambda n, rng: rng.normal(size=n)
+    )
+    assert results.comparisons[0].problem.label == "n = 10,000"

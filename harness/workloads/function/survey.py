@@ -179,6 +179,8 @@ class Survey:
                     self._first_call = trial.seconds
                     trial = self.trial(n)  # The first call may have compiled.
                     start = perf_counter()
+                elif self._may_have_been_interrupted(trial):
+                    trial = min(trial, self.trial(n), key=lambda each: each.seconds)
                 self.trials.append(trial)
                 drawn.append((n, trial.bytes))
             except DefinitionError as error:
@@ -194,6 +196,11 @@ class Survey:
                     drawn.append((n, size_of(self.draw(n))))
         if not self.trials:
             raise self.refused[max(n for n in self.refused if n <= 100)]
+
+    def _may_have_been_interrupted(self, trial: Trial) -> bool:
+        """One slow call, on a busy machine, must not pass for a steep rise."""
+        last = self.trials[-1]
+        return 2 * last.seconds * trial.n / last.n < trial.seconds < _PROBE_SECONDS
 
     def _suits_a_sweep(self, n: int) -> bool:
         seconds, space = self.forecast(n)
@@ -304,7 +311,6 @@ def _extrapolated(n: int, known: list[tuple[int, float]]) -> float:
         return value * n / size
     size, value = known[-1]
     earlier = [pair for pair in known if pair[0] <= size / 1.3 and pair[1] > 0]
-    # One slow call, on a busy machine, must not pass for a steep rise.
     powers = [math.log(value / v) / math.log(size / s) for s, v in earlier[-2:] if value > 0]
     return float(value * (n / size) ** min(max([*powers, 1.0]), 30))
 
