@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from harness.spec import STATE, Arguments, Loop, Traits
-from harness.workloads.network.model import model_of
+from harness.workloads.network.model import DEFAULT
 
 _STEPS_TAKEN = "harness_steps"
 
@@ -18,7 +18,7 @@ def choose(
         batch = None
     if function == "train" and "train" in named_settings:
         needed = {"batch", STATE} if batch else set()
-        if model_of(traits).optimizer != "sgd":
+        if traits.get("optimizer", DEFAULT.optimizer) != "sgd":
             needed.add(STATE)
         if needed.issubset(named_settings["train"]):
             return Loop("train", _train_in_parts) if "steps_per_call" in traits else None
